@@ -1,0 +1,87 @@
+import type { Money } from "../money/amounts.ts";
+
+export type MovementKind = "payment" | "refund" | "dispute" | "payout" | "adjustment";
+
+/** Who may be believed over whom, weakest first. `inferred` is our own sum of a report's rows. */
+export const AUTHORITIES = ["inferred", "event", "report", "bank", "operator"] as const;
+export type Authority = (typeof AUTHORITIES)[number];
+
+/**
+ * One thing that somebody said about one movement of money. Facts form a set: telling one twice, or
+ * in another order, changes nothing.
+ */
+export interface Fact {
+  kind: MovementKind;
+  /**
+   * The provider's ids for the movement, the most lasting first (an intent, then its charge). Facts
+   * that share any id tell of one movement.
+   */
+  ids: string[];
+  /**
+   * The attempt, capture or leg of a dispute that the claim is about, named the same by events and
+   * reports. Parts succeed and fail separately, and add up. Without one, the claim is about the
+   * whole movement, and overlaps what its parts say.
+   */
+  part?: string;
+  /** For a refund or dispute, any of its payment's ids. */
+  paymentIds?: string[];
+  /** When the provider says it happened, in milliseconds since 1970. */
+  at: number;
+  authority: Authority;
+  claim: Claim;
+  /** The provider's object, from which the source's templates (`{metadata.user_id}`) are filled. */
+  object?: unknown;
+}
+
+/**
+ * Amounts are in ISO minor units. They are positive in the movement's usual direction: in for a
+ * payment or adjustment, out for a refund, dispute or payout. A part that goes the other way, such
+ * as a dispute's funds coming back, is negative.
+ */
+export type Claim =
+  /** Under way: the total that is reserved. A later one resizes it. */
+  | ({ type: "authorised" } & Money)
+  /**
+   * The money moved. The amount is a running total, unless `row` names the settlement row that it is
+   * one instalment of. `open` says that more may be captured, so the rest stays held.
+   */
+  | ({ type: "captured"; open?: boolean; row?: string } & Money)
+  /** What is not captured is released, and what is captured stands. */
+  | { type: "cancelled" }
+  /**
+   * Nothing moved, or it came back. This is final, unless the provider can retry under the same
+   * ids: then a later `authorised` or `captured` supersedes it.
+   */
+  | { type: "failed"; retryable?: boolean }
+  /** On a payment: the running total of its refunds. */
+  | ({ type: "refunded" } & Money)
+  /** A fee, negative when returned. Claims with one `id` are one fee. */
+  | ({ type: "fee"; id: string } & Money)
+  /**
+   * The provider settled `from` as `to`, both signed as the provider's balance sees them: positive
+   * in, negative out. Claims with one `id` are one conversion.
+   */
+  | { type: "converted"; id: string; from: Money; to: Money }
+  /** On an adjustment: what it is. One that nobody can name goes to suspense. */
+  | { type: "classified"; as: "reserve" | "other" | "unknown"; label: string }
+  /** On a payout: the day it should reach the bank, and texts that its bank line may carry. */
+  | { type: "expected"; arrivalDate?: string; bankReferences: string[] };
+
+/** One row of a provider's settlement report. */
+export interface SettlementRow {
+  /** The same in every report and API answer that shows this row. */
+  id: string;
+  /** The provider's name for the type of row. */
+  type: string;
+  /** The payout that carries it, once there is one. A payout is not one of its own rows. */
+  payoutId?: string;
+  /** The provider's id of what the row is about. */
+  movementId: string;
+  currency: string;
+  /** Signed as the provider's balance sees it. */
+  grossMinor: bigint;
+  /** Positive when charged. The row adds gross less fee to its payout. */
+  feeMinor: bigint;
+  at: number;
+  facts: Fact[];
+}

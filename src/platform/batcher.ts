@@ -1,0 +1,58 @@
+import { Refusal } from "./refusal.ts";
+
+export interface BatchLimits {
+  /** Items in one batch. */
+  sizeMax: number;
+  /** Batches in flight. */
+  concurrency: number;
+  /** Items that may wait; more are refused. */
+  waitingMax: number;
+}
+
+interface Waiting<Item, Result> {
+  item: Item;
+  resolve: (result: Result) => void;
+  reject: (error: unknown) => void;
+}
+
+/**
+ * Group commit: whatever arrives while a batch is in flight goes into the next one, and a lone item
+ * never waits for a timer. `run` gives one result for each item, in order.
+ */
+export function createBatcher<Item, Result>(
+  limits: BatchLimits,
+  run: (items: Item[]) => Promise<(Result | Error)[]>,
+): (item: Item) => Promise<Result> {
+  const waiting: Waiting<Item, Result>[] = [];
+  let running = 0;
+
+  async function drain(): Promise<void> {
+    while (waiting.length > 0) {
+      const batch = waiting.splice(0, limits.sizeMax);
+      try {
+        const results = await run(batch.map(({ item }) => item));
+        results.forEach((result, index) =>
+          result instanceof Error ? batch[index]?.reject(result) : batch[index]?.resolve(result),
+        );
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    running -= 1;
+  }
+
+  return (item) =>
+    new Promise((resolve, reject) => {
+      if (waiting.length >= limits.waitingMax) {
+        throw new Refusal("overloaded", "Too many requests are waiting. Try again shortly.", {
+          status: 503,
+        });
+      }
+      waiting.push({ item, resolve, reject });
+      if (running < limits.concurrency) {
+        running += 1;
+        // Lets the rest of this turn of the event loop join the batch.
+        setImmediate(() => void drain());
+      }
+    });
+}

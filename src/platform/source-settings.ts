@@ -1,0 +1,13 @@
+import { z } from "zod";
+
+/** An account code such as `asset:bank:main`. */
+export const accountCode = z
+  .string()
+  .regex(/^(asset|liability|equity|revenue|expense)(:[^:\s]+)*$/, "must be an account code");
+
+/** What every source has, whether a provider or a bank. */
+export const commonSourceSettings = {
+  tenant: z.string().min(1).default("default"),
+  /** How the source's files are encoded, when they do not say so truthfully. */
+  encoding: z.string().optional(),
+};

@@ -1,0 +1,72 @@
+/** One account's statement, report or notification, or one page of it. */
+export interface Statement {
+  format: string;
+  /** A statement is the bank's final word; the others are previews and extra detail. */
+  kind: "statement" | "intraday" | "notification";
+  /** The bank's id for it. Banks reuse these. */
+  id: string | undefined;
+  /** The IBAN or other account number, as written. */
+  account: string;
+  currency: string;
+  opening: Balance | undefined;
+  closing: Balance | undefined;
+  /** When the bank made it, as written. */
+  createdAt: string | undefined;
+  page: { number: number; last: boolean } | undefined;
+}
+
+export interface Balance {
+  /** Negative when overdrawn. */
+  amountMinor: bigint;
+  /** YYYY-MM-DD, as are all dates here. */
+  date: string | undefined;
+  /** True between pages and within a day. */
+  interim: boolean;
+}
+
+/** What names a payment, on a line or on one member of a batch. */
+export interface Particulars {
+  /** EndToEndId, UETR, creditor, customer and instruction references, without placeholders. */
+  references: string[];
+  counterparty: string | undefined;
+  counterpartyAccount: string | undefined;
+  /** Remittance and other free text. */
+  text: string;
+  /** The bank's reason code, when this sends an earlier payment back. */
+  returnReason: string | undefined;
+  /** Charges that the bank says are inside the amount, in the account's currency. */
+  chargesMinor: bigint;
+}
+
+/** One booked entry. */
+export interface Line extends Particulars {
+  /** Positive when money came in. */
+  amountMinor: bigint;
+  bookingDate: string | undefined;
+  valueDate: string | undefined;
+  bankReference: string | undefined;
+  /** The bank's transaction code, such as `PMNT/RCDT/ESCT`, `NCHG` or `475`. */
+  bankCode: string | undefined;
+  /** The payment run that this line settles. */
+  batchReference: string | undefined;
+  reversal: boolean;
+  /** The amount that was instructed, when that was in another currency. */
+  foreign: { amountMinor: bigint; currency: string } | undefined;
+  /** A batch's members, only when there are several and they add up to the line. */
+  details: (Particulars & { amountMinor: bigint })[];
+}
+
+/** A payment, or a whole run, that the bank refused (pain.002, pacs.002). */
+export interface Rejection {
+  /** The payment's references, or none if the whole run is refused. */
+  references: string[];
+  batchReferences: string[];
+  account: string | undefined;
+  reason: string;
+}
+
+/** A file arrives in pieces: some lines, as often as needed, then the statement they belong to. */
+export type Piece =
+  | { type: "lines"; lines: Line[] }
+  | { type: "statement"; statement: Statement }
+  | { type: "rejections"; rejections: Rejection[] };
