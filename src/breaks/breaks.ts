@@ -1,0 +1,123 @@
+import { createHash } from "node:crypto";
+import type { Sql } from "../platform/database.ts";
+import type { BreakKey, Finding } from "./finding.ts";
+
+export { listBreaks } from "./list.ts";
+
+/** Breaks of these kinds, from one source or, with none named, from anywhere. */
+export interface BreakScope {
+  kinds: readonly string[];
+  source?: string | undefined;
+}
+
+interface Change {
+  open?: readonly Finding[];
+  close?: readonly BreakKey[];
+  closeRestOf?: BreakScope;
+  why?: string;
+}
+
+const TEXT_LENGTH_MAX = 2000;
+
+/** Opens, reopens or updates a break for each finding. */
+export async function openBreaks(sql: Sql, findings: readonly Finding[]): Promise<void> {
+  await changeBreaks(sql, { open: findings });
+}
+
+/** Closes those of these breaks that are open. */
+export async function closeBreaks(sql: Sql, keys: readonly BreakKey[], why: string): Promise<void> {
+  await changeBreaks(sql, { close: keys, why });
+}
+
+/** Makes `findings` the only open breaks in `scope`. */
+export async function syncBreaks(
+  sql: Sql,
+  scope: BreakScope,
+  findings: readonly Finding[],
+): Promise<void> {
+  await changeBreaks(sql, { open: findings, closeRestOf: scope });
+}
+
+/**
+ * Opens and closes in one statement, which locks in key order and so cannot deadlock with another.
+ * A break named on both sides ends open.
+ */
+export async function changeBreaks(sql: Sql, change: Change): Promise<void> {
+  const { open = [], close = [], closeRestOf, why = "no longer found" } = change;
+  if (open.length === 0 && close.length === 0 && closeRestOf === undefined) return;
+  const byKey = new Map(open.map((finding) => [hashOf(finding), finding]));
+  const findings = [...byKey.values()];
+  await sql.query(CHANGE_BREAKS, [
+    [...byKey.keys()],
+    findings.map((finding) => finding.tenant),
+    findings.map((finding) => finding.kind),
+    findings.map((finding) => finding.source),
+    findings.map((finding) => storable(finding.subject)),
+    findings.map((finding) => finding.severity),
+    findings.map((finding) => storable(finding.cause)),
+    findings.map((finding) => storable(finding.summary)),
+    findings.map((finding) => finding.amountMinor),
+    findings.map((finding) => storable(finding.currency)),
+    findings.map((finding) => JSON.stringify(finding.evidence, bigintAsText)),
+    close.map(hashOf),
+    closeRestOf?.kinds ?? [],
+    closeRestOf?.source,
+    storable(why),
+  ]);
+}
+
+const CHANGE_BREAKS = `
+  with found as (
+    select decode(hash, 'hex') as key, tenant, kind, source, subject, severity, cause, summary,
+           amount_minor, currency, evidence::json, null::timestamptz as closed_at
+    from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
+                $8::text[], $9::numeric[], $10::text[], $11::text[])
+      as f (hash, tenant, kind, source, subject, severity, cause, summary,
+            amount_minor, currency, evidence)
+  ), gone_keys as (
+    select decode(hash, 'hex') as key from unnest($12::text[]) as hash
+    union
+    select key from tallyhook.breaks
+    where closed_at is null and kind = any($13::text[]) and ($14::text is null or source = $14)
+    except
+    select key from found
+  ), gone as (
+    select key, tenant, kind, source, subject, severity, cause, summary,
+           amount_minor, currency, evidence, now()
+    from tallyhook.breaks join gone_keys using (key)
+    where closed_at is null
+  ), changed as (
+    insert into tallyhook.breaks as b (key, tenant, kind, source, subject, severity, cause, summary,
+                                       amount_minor, currency, evidence, closed_at, last_action)
+    select *, 'opened' from (select * from found union all select * from gone) as wanted
+    order by key
+    on conflict (key) do update set
+      severity = excluded.severity, cause = excluded.cause, summary = excluded.summary,
+      amount_minor = excluded.amount_minor, currency = excluded.currency,
+      evidence = excluded.evidence, closed_at = excluded.closed_at,
+      opened_at = case when b.closed_at is null then b.opened_at else now() end,
+      last_action = case when excluded.closed_at is not null then 'closed'
+                         when b.closed_at is not null then 'reopened' else 'changed' end
+    where (b.closed_at is null) <> (excluded.closed_at is null)
+       or b.closed_at is null
+          and (b.severity, b.cause, b.summary, b.amount_minor, b.currency) is distinct from
+              (excluded.severity, excluded.cause, excluded.summary, excluded.amount_minor,
+               excluded.currency)
+    returning id, last_action, summary
+  )
+  insert into tallyhook.break_history (break_id, action, note)
+  select id, last_action, case when last_action = 'closed' then $15 else summary end from changed`;
+
+function hashOf({ tenant, kind, source, subject }: BreakKey): string {
+  const key = JSON.stringify([tenant, kind, source, subject]);
+  return createHash("sha256").update(key).digest("hex");
+}
+
+/** Findings quote outside text, and PostgreSQL cannot store a NUL. */
+function storable(text: string | undefined): string | undefined {
+  return text?.slice(0, TEXT_LENGTH_MAX).replaceAll("\0", "\uFFFD");
+}
+
+function bigintAsText(_key: string, value: unknown): unknown {
+  return typeof value === "bigint" ? value.toString() : value;
+}

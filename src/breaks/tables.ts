@@ -1,0 +1,48 @@
+import { sql } from "drizzle-orm";
+import { bigint, index, json, numeric, text } from "drizzle-orm/pg-core";
+import { bytea, instant, tallyhook } from "../platform/schema.ts";
+
+export type BreakAction = "opened" | "changed" | "closed" | "reopened";
+
+/** One row for each break key, open or closed. A break that recurs keeps its row. */
+export const breaks = tallyhook.table(
+  "breaks",
+  {
+    id: bigint({ mode: "bigint" }).primaryKey().generatedAlwaysAsIdentity(),
+    /** A hash of tenant, kind, source and subject, which may be too long to index. */
+    key: bytea().notNull().unique(),
+    tenant: text().notNull(),
+    kind: text().notNull(),
+    source: text(),
+    subject: text().notNull(),
+    severity: text().$type<"page" | "notice">().notNull(),
+    cause: text(),
+    summary: text().notNull(),
+    // A difference between two balances may not fit a bigint.
+    amountMinor: numeric({ mode: "bigint" }),
+    currency: text(),
+    // Not jsonb, which refuses a NUL or half a surrogate pair.
+    evidence: json().$type<Record<string, unknown>>().notNull(),
+    lastAction: text().$type<BreakAction>().notNull(),
+    openedAt: instant().notNull().defaultNow(),
+    closedAt: instant(),
+  },
+  (table) => [
+    index("breaks_open")
+      .on(table.kind, table.source)
+      .where(sql`closed_at is null`),
+  ],
+);
+
+export const breakHistory = tallyhook.table(
+  "break_history",
+  {
+    id: bigint({ mode: "bigint" }).primaryKey().generatedAlwaysAsIdentity(),
+    breakId: bigint({ mode: "bigint" }).notNull(),
+    at: instant().notNull().defaultNow(),
+    action: text().$type<BreakAction>().notNull(),
+    /** The summary at the time, or why it closed. */
+    note: text().notNull(),
+  },
+  (table) => [index("break_history_break").on(table.breakId)],
+);

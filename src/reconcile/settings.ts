@@ -1,0 +1,20 @@
+import { validate } from "node-cron";
+import { z } from "zod";
+import { httpUrl } from "../paging/settings.ts";
+
+const cron = z.string().refine((text) => validate(text), "must be a cron expression");
+
+export const checkSettings = z
+  .strictObject({
+    cron: cron.default("*/5 * * * *"),
+    full_cron: cron.default("17 2 * * *"),
+    replica_wait_seconds: z.number().positive().default(120),
+    inbox_stuck_minutes: z.number().positive().default(15),
+    anchor_overdue_minutes: z.number().positive().default(150),
+    bad_signatures_max: z.int().positive().default(20),
+    dead_man_url: httpUrl.optional(),
+    runbook_url: httpUrl.optional(),
+  })
+  .prefault({});
+
+export type CheckSettings = z.output<typeof checkSettings>;
