@@ -1,0 +1,1 @@
+insert into tallyhook.ledger_identity default values;

@@ -1,0 +1,97 @@
+import { hash, randomBytes } from "node:crypto";
+import { and, eq, gt, inArray, isNull, sql, type SQLWrapper } from "drizzle-orm";
+import { v7 as uuidv7 } from "uuid";
+import { z } from "zod";
+import type { Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { type Role, ROLES } from "./roles.ts";
+import { apiKeys } from "./tables.ts";
+
+/** Who is acting. */
+export interface Key {
+  id: string;
+  tenant: string;
+  role: Role;
+}
+
+const label = z
+  .string()
+  .regex(/^[^\p{Cc}\p{Cs}]{1,100}$/u, "must be 1 to 100 printable characters");
+
+export const keyRequest = z.strictObject({ role: z.enum(ROLES), name: label.optional() });
+
+export const keyView = z.object({
+  id: z.uuid(),
+  tenant: z.string(),
+  role: z.enum(ROLES),
+  name: z.string().nullable(),
+  created_at: z.string(),
+  revoked_at: z.string().nullable(),
+});
+type KeyView = z.infer<typeof keyView>;
+
+const inUtc = <Text>(column: SQLWrapper) =>
+  sql<Text>`to_char(${column} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
+const identity = { id: apiKeys.id, tenant: apiKeys.tenant, role: apiKeys.role };
+const shown = {
+  ...identity,
+  name: apiKeys.name,
+  created_at: inUtc<string>(apiKeys.createdAt),
+  revoked_at: inUtc<string | null>(apiKeys.revokedAt),
+};
+
+const hashOf = (secret: string) => hash("sha256", secret, "buffer");
+const ofTenant = (tenant?: string) =>
+  tenant === undefined ? undefined : eq(apiKeys.tenant, tenant);
+
+/** The secret is in this answer and nowhere else. */
+export async function createKey(
+  db: Sql,
+  request: z.infer<typeof keyRequest> & { tenant: string },
+): Promise<KeyView & { secret: string }> {
+  const checked = keyRequest.extend({ tenant: label }).safeParse(request);
+  if (!checked.success) throw new Refusal("invalid_request", z.prettifyError(checked.error));
+  const secret = `thk_${randomBytes(32).toString("hex")}`;
+  const [key] = await db.orm
+    .insert(apiKeys)
+    .values({ ...checked.data, id: uuidv7(), secretHash: hashOf(secret) })
+    .returning(shown);
+  return { ...key!, secret };
+}
+
+/** Oldest first. Without a tenant, every tenant's. */
+export async function listKeys(
+  db: Sql,
+  filter: { tenant?: string; afterId?: string; limit?: number } = {},
+): Promise<KeyView[]> {
+  const after = filter.afterId === undefined ? undefined : gt(apiKeys.id, filter.afterId);
+  const keys = db.orm
+    .select(shown)
+    .from(apiKeys)
+    .where(and(ofTenant(filter.tenant), after))
+    .orderBy(apiKeys.id);
+  return filter.limit === undefined ? keys : keys.limit(filter.limit);
+}
+
+/** The row stays, because transactions name the key that made them. */
+export async function revokeKey(db: Sql, id: string, tenant?: string): Promise<KeyView> {
+  const unknown = new Refusal("unknown_key", `There is no key with the id ${id}.`, { status: 404 });
+  if (!z.uuid().safeParse(id).success) throw unknown;
+  const [key] = await db.orm
+    .update(apiKeys)
+    .set({ revokedAt: sql`coalesce(${apiKeys.revokedAt}, now())` })
+    .where(and(eq(apiKeys.id, id), ofTenant(tenant)))
+    .returning(shown);
+  if (key === undefined) throw unknown;
+  return key;
+}
+
+/** The key behind each secret, in order; undefined where it is unknown or revoked. */
+export async function findKeys(db: Sql, secrets: string[]): Promise<(Key | undefined)[]> {
+  const hashes = secrets.map(hashOf);
+  const rows = await db.orm
+    .select({ key: identity, secretHash: apiKeys.secretHash })
+    .from(apiKeys)
+    .where(and(inArray(apiKeys.secretHash, hashes), isNull(apiKeys.revokedAt)));
+  return hashes.map((wanted) => rows.find(({ secretHash }) => wanted.equals(secretHash))?.key);
+}
