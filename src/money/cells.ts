@@ -168,7 +168,7 @@ function orderFixedBy(
   b: string,
   c: string,
   order: Spelling["date_order"],
-) {
+): Spelling["date_order"] {
   if (/^\d{4}$/.test(a)) return "ymd";
   if (/\D/.test(a)) return "mdy";
   if (order === "ymd" && c.length < 4) return "ymd";

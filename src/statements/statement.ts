@@ -13,6 +13,8 @@ export interface Statement {
   /** When the bank made it, as written. */
   createdAt: string | undefined;
   page: { number: number; last: boolean } | undefined;
+  /** How the file contradicts its own control totals, if it does. */
+  discrepancy?: string | undefined;
 }
 
 export interface Balance {
