@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
 import pg from "pg";
+import { openPool, type PoolOptions } from "./pool.ts";
 
 /** Somewhere to run SQL: the pool, or one open transaction. */
 export interface Sql {
@@ -48,11 +49,8 @@ export function sqlOn(client: pg.Pool | pg.PoolClient | pg.Client): Sql {
   };
 }
 
-export function connectDatabase(url: string): Database {
-  const pool = new pg.Pool({ connectionString: url, connectionTimeoutMillis: 5000 });
-  // A dropped connection also fails the query in flight, which is where it is handled.
-  pool.on("error", () => {});
-  pool.on("connect", (client) => client.on("error", () => {}));
+export function connectDatabase(url: string, options: PoolOptions = {}): Database {
+  const { pool, close } = openPool(url, options);
 
   async function once<T>(begin: string, work: (tx: Sql) => Promise<T>): Promise<T> {
     const client = await pool.connect();
@@ -85,6 +83,6 @@ export function connectDatabase(url: string): Database {
     },
     snapshot: <T>(work: (tx: Sql) => Promise<T>) =>
       once("begin isolation level repeatable read, read only", work),
-    close: () => pool.end(),
+    close,
   });
 }

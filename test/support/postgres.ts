@@ -1,71 +1,73 @@
-import { execFileSync, spawn } from "node:child_process";
-import { chownSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { readMigrationFiles } from "drizzle-orm/migrator";
 import { connectDatabase } from "../../src/platform/database.ts";
+import { createLogger } from "../../src/platform/log.ts";
 import { migrate } from "../../src/platform/migrate.ts";
+import { openStorage } from "../../src/platform/storage.ts";
+import { needsPostgres, queryOnce, startPostgres } from "./postgres-server.ts";
+import { scratchFolder } from "./servers.ts";
 
-const bin = `/usr/lib/postgresql/${readdirSync("/usr/lib/postgresql").at(-1)}/bin`;
-const id = (flag) => Number(execFileSync("id", [flag, "postgres"]));
-const user = process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : {};
+export { needsPostgres, queryOnce, startPgBouncer, startPostgres } from "./postgres-server.ts";
+export { freePort } from "./servers.ts";
 
-export async function freePort() {
-  const server = createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
-
-export async function startPostgres(settings = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "tallyhook-pg-"));
-  if (user.uid) chownSync(folder, user.uid, user.gid);
-  const options = { ...user, cwd: folder, stdio: "ignore" };
-  execFileSync(
-    `${bin}/initdb`,
-    ["-D.", "-Upostgres", "-Atrust", "-N", "-EUTF8", "--locale=C"],
-    options,
-  );
-  const port = await freePort();
-  const flags = Object.entries({
-    port,
-    listen_addresses: "127.0.0.1",
-    unix_socket_directories: "",
-    ...settings,
-  });
-  const server = spawn(
-    `${bin}/postgres`,
-    ["-D.", ...flags.map(([name, value]) => `--${name}=${value}`)],
-    options,
-  );
-  server.unref();
-  const stop = () => {
-    server.kill("SIGQUIT");
-    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-  };
-  process.on("exit", stop);
-  const url = (name = "postgres") => `postgres://postgres@127.0.0.1:${port}/${name}`;
-  const admin = connectDatabase(url());
-  while (!(await admin.query("select 1").catch(() => false))) await sleep(30);
-  await admin.close();
-  return { port, url, stop };
-}
-
+const root = fileURLToPath(new URL("../..", import.meta.url));
 let shared;
 let count = 0;
 
-/** A fresh, migrated database that closes when the test or file that asked for it ends. */
+/**
+ * A fresh, migrated database that closes when the test or file that asked for it ends. It is an
+ * embedded one where PostgreSQL is not installed. `env` points a command or `openStorage` at it.
+ */
 export async function testDatabase() {
-  const server = await (shared ??= startPostgres());
+  if (needsPostgres.skip) return embeddedDatabase();
   const name = `test_${(count += 1)}`;
-  const admin = connectDatabase(server.url());
-  await admin.query(`create database ${name}`);
-  await admin.close();
-  const db = connectDatabase(server.url(name));
-  await migrate(db);
+  const server = await (shared ??= startWithTemplate());
+  await queryOnce(server.url(), `create database ${name} template migrated`);
+  const url = server.url(name);
+  const db = connectDatabase(url);
   after(() => db.close());
-  return { db, url: server.url(name) };
+  return { db, url, env: { DATABASE_URL: url } };
+}
+
+async function startWithTemplate() {
+  // No test cuts the power, and a killed server loses nothing without fsync.
+  const server = await startPostgres({ fsync: "off", max_connections: 300 });
+  await queryOnce(server.url(), "create database migrated");
+  const db = connectDatabase(server.url("migrated"));
+  await migrate(db).finally(() => db.close());
+  return server;
+}
+
+async function embeddedDatabase() {
+  const env = { TALLYHOOK_DATA: await embeddedFolder() };
+  const storage = await openStorage(env, createLogger("silent"));
+  after(() => storage.close());
+  return { db: storage.db, url: storage.url, env };
+}
+
+/** A migrated data folder. Making one takes seconds, so it is copied from a cached one. */
+export async function embeddedFolder() {
+  const migrations = readMigrationFiles({ migrationsFolder: join(root, "drizzle") });
+  const version = createHash("sha256").update(JSON.stringify(migrations)).digest("hex");
+  const cache = join(root, "node_modules/.cache/tallyhook");
+  const template = join(cache, version.slice(0, 16));
+  if (!existsSync(template)) {
+    mkdirSync(cache, { recursive: true });
+    const draft = mkdtempSync(`${template}-`);
+    const storage = await openStorage({ TALLYHOOK_DATA: draft }, createLogger("silent"));
+    await storage.migrate().finally(() => storage.close());
+    try {
+      renameSync(draft, template);
+    } catch {
+      // Another test process made it first.
+      rmSync(draft, { recursive: true });
+    }
+  }
+  const folder = scratchFolder();
+  cpSync(join(template, "postgres"), join(folder, "postgres"), { recursive: true });
+  return folder;
 }

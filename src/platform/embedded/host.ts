@@ -1,0 +1,73 @@
+// The process that runs the embedded database, in the data folder's `run` folder. The first command
+// that needs it starts it, others join, and it exits when the last one has gone. So no command's
+// exit takes the database from another, and no statement blocks a server's event loop.
+import { rmSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
+import { resolve } from "node:path";
+import { maintain, openEngine } from "./engine.ts";
+import { tryLock } from "./lock.ts";
+import { shareSession } from "./session.ts";
+import { DATABASE_SOCKET, listen, PRESENCE_SOCKET } from "./sockets.ts";
+
+const MAINTENANCE_MS = 20_000;
+
+function fail(why: unknown): never {
+  process.stderr.write(why instanceof Error ? why.message : String(why));
+  process.exit(1);
+}
+
+process.chdir(process.argv[2] ?? ".");
+process.umask(0o077);
+process.on("uncaughtException", fail);
+// Whoever started this process may be long gone.
+process.stderr.on("error", () => {});
+// A supervisor signals every process at once, and the users need the database to finish their work.
+for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
+
+const lock = await tryLock();
+if (lock === undefined) process.exit(0);
+
+const engine = await openEngine(resolve("../postgres"), fail);
+const session = shareSession(engine);
+const users = new Set<Socket>();
+const clients = new Set<Socket>();
+let stopping = false;
+
+const database = createServer((socket) => {
+  clients.add(socket);
+  void session.serve(socket).then(() => clients.delete(socket));
+});
+
+// A user says goodbye by closing its half. The last one's connection stays open until this process
+// exits, which tells it that the folder is at rest.
+const presence = createServer({ allowHalfOpen: true }, (socket) => {
+  const leave = () => {
+    if (!users.delete(socket)) return;
+    if (users.size > 0 || process.connected) socket.destroy();
+    stopIfUnused();
+  };
+  users.add(socket.on("end", leave).on("error", leave).resume());
+  socket.write("welcome");
+});
+
+function stopIfUnused(): void {
+  if (stopping || users.size > 0 || process.connected) return;
+  stopping = true;
+  presence.close();
+  database.close();
+  for (const socket of clients) socket.destroy();
+  void session.alone(async () => {
+    await maintain(engine);
+    await engine.close();
+    lock?.close();
+    process.exit(0);
+  });
+}
+
+for (const name of [DATABASE_SOCKET, PRESENCE_SOCKET]) rmSync(name, { force: true });
+await listen(database, DATABASE_SOCKET);
+await listen(presence, PRESENCE_SOCKET);
+setInterval(() => void session.alone(() => maintain(engine)), MAINTENANCE_MS);
+// The starter hangs up once it is among the users, or by dying.
+process.on("disconnect", stopIfUnused);
+stopIfUnused();

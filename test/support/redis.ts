@@ -1,0 +1,42 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { eventually } from "./eventually.ts";
+import { endProcess, findProgram, freePort, needs, scratchFolder, spawnTied } from "./servers.ts";
+
+export const needsRedis = needs("redis-server");
+
+/** A throwaway Redis that keeps nothing across a restart. */
+export async function startRedis(settings = {}) {
+  const port = await freePort();
+  const flags = Object.entries({ port, bind: "127.0.0.1", save: "", ...settings });
+  const cwd = scratchFolder();
+  let server;
+
+  async function command(line) {
+    const socket = connect(port, "127.0.0.1");
+    socket.write(`${line}\r\n`);
+    const [answer] = await once(socket, "data").finally(() => socket.destroy());
+    return String(answer);
+  }
+
+  async function start() {
+    const args = flags.flatMap(([name, value]) => [`--${name}`, String(value)]);
+    server = spawnTied(findProgram("redis-server"), args, { cwd });
+    server.unref();
+    await eventually(() => command("ping"));
+  }
+
+  const kill = () => endProcess(server, "SIGKILL");
+  await start();
+  return {
+    port,
+    url: `redis://127.0.0.1:${port}`,
+    start,
+    kill,
+    stop: kill,
+    restart: () => kill().then(start),
+    flush: () => command("flushall"),
+    freeze: () => server.kill("SIGSTOP"),
+    thaw: () => server.kill("SIGCONT"),
+  };
+}
