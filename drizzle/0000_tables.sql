@@ -50,6 +50,55 @@ CREATE TABLE "tallyhook"."breaks" (
 	CONSTRAINT "breaks_key_unique" UNIQUE("key")
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."links" (
+	"source" text NOT NULL,
+	"key" text NOT NULL,
+	"root" text,
+	"family" text,
+	"claimants" text,
+	"held" boolean NOT NULL,
+	"unreported_at" timestamp with time zone,
+	CONSTRAINT "links_key_source_pk" PRIMARY KEY("key","source")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."payouts" (
+	"source" text NOT NULL,
+	"payout_id" text NOT NULL,
+	"tenant" text NOT NULL,
+	"currency" text NOT NULL,
+	"amount_minor" bigint NOT NULL,
+	"status" text NOT NULL,
+	"created_at" timestamp with time zone NOT NULL,
+	"arrival_date" date,
+	"bank_references" text[] NOT NULL,
+	"transit_account" text NOT NULL,
+	"rows_minor" bigint,
+	"rows_complete_at" timestamp with time zone,
+	CONSTRAINT "payouts_source_payout_id_pk" PRIMARY KEY("source","payout_id")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."rule_sets" (
+	"id" integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."rule_sets_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 2147483647 START WITH 1 CACHE 1),
+	"source" text NOT NULL,
+	"rules" text NOT NULL,
+	"since" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "rule_sets_source_rules_unique" UNIQUE("source","rules")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."settlement_rows" (
+	"source" text NOT NULL,
+	"row_id" text NOT NULL,
+	"type" text NOT NULL,
+	"payout_id" text,
+	"movement_id" text NOT NULL,
+	"currency" text NOT NULL,
+	"gross_minor" bigint NOT NULL,
+	"fee_minor" bigint NOT NULL,
+	"at" timestamp with time zone NOT NULL,
+	"origin" text NOT NULL,
+	CONSTRAINT "settlement_rows_row_id_source_pk" PRIMARY KEY("row_id","source")
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."page_deliveries" (
 	"page_id" uuid NOT NULL,
 	"pager" text NOT NULL,
@@ -71,6 +120,30 @@ CREATE TABLE "tallyhook"."pages" (
 	"resolved_at" timestamp with time zone
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."check_runs" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."check_runs_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"started_at" timestamp with time zone NOT NULL,
+	"finished_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"full_pass" boolean NOT NULL,
+	"on_replica" boolean NOT NULL,
+	"outcome" text NOT NULL,
+	"transactions" bigint NOT NULL,
+	"checks" json NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."duties" (
+	"name" text PRIMARY KEY NOT NULL,
+	"cron" text NOT NULL,
+	"due_at" timestamp with time zone NOT NULL,
+	"leased_until" timestamp with time zone,
+	"failures" integer DEFAULT 0 NOT NULL
+);
+--> statement-breakpoint
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
-CREATE UNIQUE INDEX "pages_open" ON "tallyhook"."pages" USING btree ("cause") WHERE state <> 'resolved';
+CREATE INDEX "links_source_unreported_at_index" ON "tallyhook"."links" USING btree ("source","unreported_at") WHERE "tallyhook"."links"."unreported_at" is not null;--> statement-breakpoint
+CREATE INDEX "settlement_rows_payout_id_index" ON "tallyhook"."settlement_rows" USING btree ("payout_id");--> statement-breakpoint
+CREATE INDEX "settlement_rows_movement_id_index" ON "tallyhook"."settlement_rows" USING btree ("movement_id");--> statement-breakpoint
+CREATE INDEX "settlement_rows_source_at_index" ON "tallyhook"."settlement_rows" USING btree ("source","at");--> statement-breakpoint
+CREATE UNIQUE INDEX "pages_open" ON "tallyhook"."pages" USING btree ("cause") WHERE state <> 'resolved';--> statement-breakpoint
+CREATE INDEX "check_runs_started" ON "tallyhook"."check_runs" USING btree ("started_at");

@@ -1,0 +1,100 @@
+// Pages from a process that cannot write to the database.
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Finding } from "../breaks/finding.ts";
+import { attempt, type SentPage } from "./deliver.ts";
+import { composePage, type Page } from "./page.ts";
+import { openPagers, type Pager, type PagingContext } from "./pagers.ts";
+
+type Alarm = Pick<Finding, "kind" | "subject" | "summary">;
+
+export const DATABASE_UNREACHABLE: Alarm = {
+  kind: "database_unreachable",
+  subject: "database",
+  summary: "The database does not answer. Nothing is being booked or checked.",
+};
+
+// Who has been told of what. A file carries that over to the next process on this machine.
+const told = new Set<string>();
+const markerOf = (pager: Pager, page: Page) => join(tmpdir(), `${page.id}-${pager.id}`);
+
+/** Tells each pager once. Call it for as long as the trouble lasts: that is the retry. */
+export async function pageDirectly(context: PagingContext, alarm: Alarm, since = new Date()) {
+  const page = pageOf(context, alarm, since);
+  const untold = (pager: Pager) => pager.takes(page) && !wasTold(pager, page);
+  return sendToEach(context, page, untold, async (pager) => {
+    if (pager.type === "log") return;
+    told.add(markerOf(pager, page));
+    await writeFile(markerOf(pager, page), "", { flag: "wx" }).catch((err: unknown) =>
+      context.log.warn({ err }, "only this process will be able to resolve the page"),
+    );
+  });
+}
+
+/** Resolves the page of this kind, if one was sent from this machine. Otherwise sends nothing. */
+export async function resolveDirectly(context: PagingContext, kind: string) {
+  const page = resolved(pageOf(context, { kind, subject: kind, summary: "Over." }, new Date()));
+  return sendToEach(
+    context,
+    page,
+    (pager) => wasTold(pager, page),
+    async (pager) => {
+      told.delete(markerOf(pager, page));
+      await rm(markerOf(pager, page), { force: true });
+    },
+  );
+}
+
+/** Fires a page at every configured pager, whatever its routing, and then resolves it. */
+export async function sendTestPage(context: PagingContext): Promise<SentPage[]> {
+  const summary = "Someone ran `tallyhook page test`. Nothing is wrong.";
+  const alarm = { kind: "test_page", subject: "pager", summary };
+  const page = { ...pageOf(context, alarm, new Date()), id: randomUUID() };
+  const configured = (pager: Pager) => pager.type !== "log";
+  const fired = await sendToEach(context, page, configured);
+  return [...fired, ...(await sendToEach(context, resolved(page), configured))];
+}
+
+function wasTold(pager: Pager, page: Page): boolean {
+  return told.has(markerOf(pager, page)) || existsSync(markerOf(pager, page));
+}
+
+function resolved(page: Page): Page {
+  return { ...page, state: "resolved", revision: page.revision + 1 };
+}
+
+function pageOf({ config }: PagingContext, alarm: Alarm, since: Date): Page {
+  const trouble = {
+    tenant: "default",
+    kind: alarm.kind,
+    source: null,
+    severity: "page" as const,
+    count: 1,
+    totals: {},
+    since: since.toISOString(),
+    latest: since.toISOString(),
+    examples: [{ subject: alarm.subject, summary: alarm.summary }],
+  };
+  // The same id in every process, so that a pager joins their reports of one outage.
+  const id = `tallyhook-${alarm.kind}`;
+  return composePage({ id, state: "firing", revision: 1, trouble }, config.checks.runbook_url);
+}
+
+function sendToEach(
+  context: PagingContext,
+  page: Page,
+  chosen: (pager: Pager) => boolean,
+  onDelivery?: (pager: Pager) => Promise<void>,
+): Promise<SentPage[]> {
+  const sendings = openPagers(context)
+    .filter(chosen)
+    .map(async (pager) => {
+      const { sent } = await attempt(pager, page, context);
+      if (sent.error === null) await onDelivery?.(pager);
+      return sent;
+    });
+  return Promise.all(sendings);
+}

@@ -1,0 +1,97 @@
+import { isCurrency } from "../money/currencies.ts";
+import { formatMoney } from "../money/amounts.ts";
+
+export type PageState = "firing" | "snoozed" | "resolved";
+
+/** The open breaks that share a cause. */
+export interface Trouble {
+  tenant: string;
+  kind: string;
+  source: string | null;
+  severity: "page" | "notice";
+  count: number;
+  /** The sizes of the differences, summed for each currency, in minor units. */
+  totals: Record<string, string>;
+  since: string;
+  /** When the newest of them opened. */
+  latest: string;
+  /** The largest few. */
+  examples: { subject: string; summary: string }[];
+}
+
+/** What a pager is told. A signed webhook gets exactly this. */
+export interface Page extends Omit<Trouble, "latest"> {
+  id: string;
+  state: PageState;
+  /** Rises each time there is something new to tell. */
+  revision: number;
+  summary: string;
+  run: string;
+  runbook: string;
+}
+
+const SUMMARY_LENGTH_MAX = 800;
+
+const NEXT_COMMANDS: Record<string, string> = {
+  anchor_overdue: "tallyhook anchor",
+  bad_signatures: "tallyhook status",
+  chain_broken: "tallyhook verify",
+  check_failed: "tallyhook reconcile",
+  database_unreachable: "tallyhook doctor",
+  inbox_stuck: "tallyhook status",
+  test_page: "tallyhook status",
+};
+
+export function isWorse(now: Trouble, before: Trouble): boolean {
+  return (
+    now.count > before.count ||
+    Date.parse(now.latest) > Date.parse(before.latest) ||
+    Object.entries(now.totals).some(
+      ([currency, total]) => BigInt(total) > BigInt(before.totals[currency] ?? 0),
+    )
+  );
+}
+
+export function composePage(
+  stored: Pick<Page, "id" | "state" | "revision"> & { trouble: Trouble },
+  runbookUrl = "docs/runbook.md",
+): Page {
+  const { latest: _latest, ...trouble } = stored.trouble;
+  const { kind, source, count, examples } = trouble;
+  const size = [count > 1 ? `${count} breaks` : "", ...describeTotals(trouble.totals)];
+  const about = [source ?? "", ...size].filter((part) => part !== "").join(", ");
+  const summary = `${kind}${about && ` (${about})`}: ${examples[0]?.summary}`;
+  return {
+    id: stored.id,
+    state: stored.state,
+    revision: stored.revision,
+    ...trouble,
+    summary: Array.from(summary).slice(0, SUMMARY_LENGTH_MAX).join(""),
+    since: new Date(trouble.since).toISOString(),
+    run: NEXT_COMMANDS[kind] ?? `tallyhook breaks --kind ${kind}`,
+    runbook: `${runbookUrl}#${kind}`,
+  };
+}
+
+export function describeTotals(totals: Trouble["totals"]): string[] {
+  return Object.entries(totals).map(([currency, total]) => describeMoney(BigInt(total), currency));
+}
+
+/** A damaged row may hold any currency, and must still be reported. */
+export function describeMoney(amountMinor: bigint, currency: string): string {
+  return isCurrency(currency)
+    ? formatMoney(amountMinor, currency)
+    : `${amountMinor} minor units of ${currency}`;
+}
+
+/** The page in full, for pagers that show plain text. */
+export function describePage(page: Page): string {
+  return [
+    page.summary,
+    ...page.examples.slice(1).map((example) => `Also: ${example.summary}`),
+    `Since: ${page.since}`,
+    `Run: ${page.run}`,
+    `Runbook: ${page.runbook}`,
+    `Page: ${page.id}`,
+  ].join("\n");
+}

@@ -1,0 +1,149 @@
+import { createHash, createHmac } from "node:crypto";
+import type { Logger } from "../platform/log.ts";
+import { describePage, describeTotals, type Page } from "./page.ts";
+import { type Failure, type Post, post } from "./post.ts";
+import type { PagerSettings } from "./settings.ts";
+
+export interface Pager {
+  /** Names the destination without giving it away. */
+  id: string;
+  type: PagerSettings["type"] | "log";
+  /** Whether routing sends this page here. */
+  takes(page: Page): boolean;
+  /** How often a firing page is told again, for a pager that forgets when it restarts. */
+  repeatSeconds?: number | undefined;
+  send(page: Page): Promise<Failure | undefined>;
+}
+
+export interface PagingContext {
+  config: { paging: readonly PagerSettings[]; checks: { runbook_url?: string | undefined } };
+  log: Logger;
+}
+
+const ALERTMANAGER_REPEAT_SECONDS = 45;
+// Alertmanager ends an alert by itself at `endsAt`. A dead scheduler must not look like a cure.
+const ALERTMANAGER_FIRING_MS = 365 * 24 * 60 * 60 * 1000;
+
+/** The configured pagers, and the log, which takes any page that none of them does. */
+export function openPagers({ config, log }: PagingContext): Pager[] {
+  const pagers = config.paging.map((settings): Pager => {
+    const destination = JSON.stringify([settings.url, "key" in settings && settings.key]);
+    return {
+      id: `${settings.type}-${createHash("sha256").update(destination).digest("hex").slice(0, 12)}`,
+      type: settings.type,
+      takes: (page) => routes(settings, page),
+      repeatSeconds: settings.type === "alertmanager" ? ALERTMANAGER_REPEAT_SECONDS : undefined,
+      send: (page) => post(requestFor(settings, page)),
+    };
+  });
+  const fallback: Pager = {
+    id: "log",
+    type: "log",
+    takes: (page) => page.severity === "page" && !pagers.some((pager) => pager.takes(page)),
+    async send(page) {
+      if (page.state === "firing") log.error({ page }, `PAGE (no pager takes it): ${page.summary}`);
+      else log.warn({ page: page.id }, `${page.state.toUpperCase()}: ${page.summary}`);
+      return undefined;
+    },
+  };
+  return [...pagers, fallback];
+}
+
+function routes({ kinds, severities, min_amount }: PagerSettings, page: Page): boolean {
+  const totals = Object.entries(page.totals);
+  const largeEnough =
+    totals.length === 0 ||
+    totals.some(([currency, total]) => BigInt(total) >= (min_amount?.[currency] ?? 0n));
+  return severities.includes(page.severity) && (kinds?.includes(page.kind) ?? true) && largeEnough;
+}
+
+function requestFor(settings: PagerSettings, page: Page): Post {
+  const { url } = settings;
+  switch (settings.type) {
+    case "pagerduty":
+      return { url, body: JSON.stringify({ routing_key: settings.key, ...pagerDutyEvent(page) }) };
+    case "alertmanager":
+      return {
+        url: url.replace(/(\/api\/v2\/alerts)?\/?$/, "/api/v2/alerts"),
+        body: JSON.stringify([alertmanagerAlert(page)]),
+      };
+    case "slack":
+      return { url, body: JSON.stringify(slackMessage(page)) };
+    case "webhook":
+      return { url, ...signedWebhook(page, settings.secret) };
+  }
+}
+
+function pagerDutyEvent(page: Page) {
+  if (page.state !== "firing") return { event_action: "resolve", dedup_key: page.id };
+  const { count, examples, since, run, runbook, tenant } = page;
+  const amounts = describeTotals(page.totals);
+  return {
+    event_action: "trigger",
+    dedup_key: page.id,
+    payload: {
+      summary: page.summary,
+      source: "tallyhook",
+      severity: severityOf(page),
+      timestamp: since,
+      class: page.kind,
+      component: page.source ?? undefined,
+      custom_details: { amounts, count, examples, since, run, runbook, tenant },
+    },
+    links: URL.canParse(runbook) ? [{ href: runbook, text: "Runbook" }] : [],
+  };
+}
+
+function alertmanagerAlert(page: Page) {
+  const startsAt = Math.min(Date.parse(page.since), Date.now());
+  const endsAt = Date.now() + (page.state === "firing" ? ALERTMANAGER_FIRING_MS : 0);
+  return {
+    // The labels are the alert's identity, so nothing that changes goes among them.
+    labels: {
+      alertname: page.kind,
+      service: "tallyhook",
+      severity: severityOf(page),
+      tenant: page.tenant,
+      source: page.source ?? undefined,
+      page: page.id,
+    },
+    annotations: {
+      summary: page.summary,
+      description: describePage(page),
+      runbook_url: page.runbook,
+    },
+    startsAt: new Date(startsAt).toISOString(),
+    endsAt: new Date(endsAt).toISOString(),
+  };
+}
+
+function slackMessage(page: Page) {
+  const heading = page.state === "firing" ? page.severity : page.state;
+  const text = `${heading.toUpperCase()}: ${describePage(page)}`
+    // Unescaped, "<!channel>" in a payment's reference would notify everyone.
+    .replaceAll("&", "&amp;")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;");
+  return { text, mrkdwn: false, unfurl_links: false };
+}
+
+/** Signed as the Standard Webhooks specification says. */
+function signedWebhook(page: Page, secret: string) {
+  const id = `${page.id}_${Date.parse(page.since)}_${page.revision}`;
+  const now = new Date();
+  const timestamp = String(Math.floor(now.getTime() / 1000));
+  const body = JSON.stringify({ type: `page.${page.state}`, timestamp: now, data: page });
+  const signature = createHmac("sha256", Buffer.from(secret.slice("whsec_".length), "base64"))
+    .update(`${id}.${timestamp}.${body}`)
+    .digest("base64");
+  const headers = {
+    "webhook-id": id,
+    "webhook-timestamp": timestamp,
+    "webhook-signature": `v1,${signature}`,
+  };
+  return { body, headers };
+}
+
+function severityOf(page: Page): string {
+  return page.severity === "page" ? "critical" : "info";
+}

@@ -1,0 +1,114 @@
+import { isDeepStrictEqual } from "node:util";
+import { and, eq, getTableColumns, ne, sql } from "drizzle-orm";
+import { z } from "zod";
+import type { Database, Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { composePage, isWorse, type Trouble } from "./page.ts";
+import { pageDeliveries, pages } from "./tables.ts";
+
+const SNOOZE_MINUTES_MAX = 30 * 24 * 60;
+
+const isOpen = ne(pages.state, "resolved");
+const nextRevision = sql`${pages.revision} + 1`;
+
+const GROUP_BREAKS = `
+  with open as (
+    select id, tenant, kind, source, severity, subject, summary, amount_minor, currency, opened_at,
+           json_build_array(tenant, kind, source, cause, severity)::text as shared
+    from tallyhook.breaks where closed_at is null
+  ), ranked as (
+    select *,
+           row_number() over (partition by shared
+                              order by abs(amount_minor) desc nulls last, id) as place,
+           row_number() over (partition by shared, currency) = 1 as first_of_currency,
+           sum(abs(amount_minor)) over (partition by shared, currency) as total
+    from open
+  )
+  select encode(sha256(convert_to(shared, 'utf8')), 'hex') as cause, json_build_object(
+    'tenant', tenant, 'kind', kind, 'source', source, 'severity', severity, 'count', count(*),
+    'totals', coalesce(json_object_agg(currency, total::text order by currency)
+                filter (where first_of_currency and currency is not null and total > 0), '{}'),
+    'since', min(opened_at), 'latest', max(opened_at),
+    'examples', json_agg(json_build_object('subject', subject, 'summary', summary) order by place)
+                filter (where place <= 5)) as trouble
+  from ranked
+  group by shared, tenant, kind, source, severity`;
+
+/** Makes the pages agree with the open breaks: opens, raises, wakes and resolves them. */
+export async function updatePages(db: Database): Promise<void> {
+  await db.transaction(async (tx) => {
+    // Taken before reading, so that an older view of the breaks never overwrites a newer one.
+    await tx.query("lock table tallyhook.pages in exclusive mode");
+    const groups = await tx.query<{ cause: string; trouble: Trouble }>(GROUP_BREAKS);
+    const unpaged = new Map(groups.map(({ cause, trouble }) => [cause, trouble]));
+    const snoozeOver = sql<boolean | null>`${pages.snoozedUntil} <= now()`;
+    const open = await tx.orm
+      .select({ ...getTableColumns(pages), snoozeOver })
+      .from(pages)
+      .where(isOpen);
+    for (const page of open) {
+      const change = nextStep(page, unpaged.get(page.cause));
+      if (change) await tx.orm.update(pages).set(change).where(eq(pages.id, page.id));
+      unpaged.delete(page.cause);
+    }
+    for (const [cause, trouble] of unpaged) await tx.orm.insert(pages).values({ cause, trouble });
+  });
+}
+
+function nextStep(page: { trouble: Trouble; snoozeOver: boolean | null }, trouble?: Trouble) {
+  if (trouble === undefined) {
+    return { state: "resolved", revision: nextRevision, resolvedAt: sql`now()` } as const;
+  }
+  // A snooze covers the trouble that someone looked at, not what came after.
+  if (page.snoozeOver || isWorse(trouble, page.trouble)) {
+    return { state: "firing", revision: nextRevision, snoozedUntil: null, trouble } as const;
+  }
+  return isDeepStrictEqual(trouble, page.trouble) ? undefined : { trouble };
+}
+
+/** Quiets a page until the time is up or it gets worse, and returns when that is. */
+export async function snoozePage(
+  db: Sql,
+  { id, minutes, reason }: { id: string; minutes: number; reason: string },
+): Promise<string> {
+  if (reason.trim() === "") throw new Refusal("bad_snooze", "a snooze needs a reason");
+  if (!(minutes > 0 && minutes <= SNOOZE_MINUTES_MAX)) {
+    throw new Refusal("bad_snooze", "a snooze lasts longer than nothing, and 30 days at most");
+  }
+  const unknown = new Refusal("unknown_page", `no open page has the id ${id}`, { status: 404 });
+  if (!z.uuid().safeParse(id).success) throw unknown;
+  const [page] = await db.orm
+    .update(pages)
+    .set({
+      state: "snoozed",
+      revision: nextRevision,
+      snoozedUntil: sql`now() + ${minutes} * interval '1 minute'`,
+      snoozeReason: reason,
+    })
+    .where(and(eq(pages.id, id), isOpen))
+    .returning();
+  if (!page?.snoozedUntil) throw unknown;
+  return new Date(page.snoozedUntil).toISOString();
+}
+
+/** Pages that are firing or snoozed, notices left out, with why any is still undelivered. */
+export async function listOpenPages(db: Sql, runbookUrl: string | undefined) {
+  const rows = await db.orm
+    .select({
+      ...getTableColumns(pages),
+      error: sql<string | null>`max(${pageDeliveries.error})`,
+    })
+    .from(pages)
+    .leftJoin(pageDeliveries, eq(pageDeliveries.pageId, pages.id))
+    .where(isOpen)
+    .groupBy(pages.id);
+  return rows
+    .map((row) => ({
+      ...composePage(row, runbookUrl),
+      snoozed_until: row.snoozedUntil && new Date(row.snoozedUntil).toISOString(),
+      snooze_reason: row.snoozedUntil && row.snoozeReason,
+      delivery_error: row.error,
+    }))
+    .filter((page) => page.severity === "page" || page.state === "snoozed")
+    .toSorted((a, b) => a.since.localeCompare(b.since));
+}

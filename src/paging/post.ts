@@ -1,0 +1,42 @@
+const TIMEOUT_MS = 10_000;
+
+/** Why a request failed. It never quotes the URL, which is often the secret. */
+export interface Failure {
+  reason: string;
+  /** Whether other requests to the same place would fail now too. */
+  down: boolean;
+}
+
+export interface Post {
+  url: string;
+  body: string;
+  headers?: Record<string, string>;
+}
+
+/** Posts JSON. A user and password in the URL are sent as basic authentication. */
+export async function post(request: Post): Promise<Failure | undefined> {
+  try {
+    const url = new URL(request.url);
+    const headers = new Headers({ "content-type": "application/json", ...request.headers });
+    if (url.username !== "") {
+      const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`));
+      headers.set("authorization", `Basic ${login.toString("base64")}`);
+      url.username = url.password = "";
+    }
+    const response = await fetch(url, {
+      method: "POST",
+      headers,
+      body: request.body,
+      // Following one would turn the POST into a GET, and call that delivered.
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    await response.body?.cancel();
+    if (response.ok) return undefined;
+    const { status } = response;
+    return { reason: `answered HTTP ${status}`, down: status === 429 || status >= 500 };
+  } catch (error) {
+    const { name, cause } = error as Error & { cause?: { code?: string } };
+    return { reason: `did not answer (${cause?.code ?? name})`, down: true };
+  }
+}

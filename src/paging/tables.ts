@@ -1,0 +1,40 @@
+import { sql } from "drizzle-orm";
+import { integer, json, primaryKey, text, uniqueIndex, uuid } from "drizzle-orm/pg-core";
+import { instant, tallyhook } from "../platform/schema.ts";
+import type { PageState, Trouble } from "./page.ts";
+
+/** Trouble that comes back after it was resolved is a new page. */
+export const pages = tallyhook.table(
+  "pages",
+  {
+    id: uuid().primaryKey().defaultRandom(),
+    /** A hash of what the page's breaks share. */
+    cause: text().notNull(),
+    state: text().$type<PageState>().notNull().default("firing"),
+    revision: integer().notNull().default(1),
+    trouble: json().$type<Trouble>().notNull(),
+    snoozedUntil: instant(),
+    snoozeReason: text(),
+    resolvedAt: instant(),
+  },
+  (table) => [
+    uniqueIndex("pages_open")
+      .on(table.cause)
+      .where(sql`state <> 'resolved'`),
+  ],
+);
+
+/** How much of a page each pager has been told. The row exists from the first attempt. */
+export const pageDeliveries = tallyhook.table(
+  "page_deliveries",
+  {
+    pageId: uuid().notNull(),
+    pager: text().notNull(),
+    revision: integer().notNull().default(0),
+    deliveredAt: instant(),
+    /** Set while one process sends, so that no other does. */
+    leasedUntil: instant(),
+    error: text(),
+  },
+  (table) => [primaryKey({ columns: [table.pageId, table.pager] })],
+);

@@ -1,0 +1,61 @@
+import { and, eq, gte, sql } from "drizzle-orm";
+import type { Finding } from "../breaks/finding.ts";
+import type { Sql } from "../platform/database.ts";
+import { duties } from "./tables.ts";
+
+const FAILURES_TO_PAGE = 3;
+const LEASE = "45 seconds";
+
+/**
+ * Claims the period that ends at `until`, unless it was claimed before or the duty is still
+ * running somewhere. A run whose scheduler died is claimed again when its lease runs out.
+ */
+export async function claimPeriod(db: Sql, duty: { name: string; cron: string }, until: Date) {
+  const rows = await db.query(
+    `with first as (
+       insert into tallyhook.duties (name, cron, due_at, leased_until)
+       values ($1, $2, $3, now() + $4::interval)
+       on conflict do nothing
+       returning 1
+     ), later as (
+       update tallyhook.duties set cron = $2, due_at = $3, leased_until = now() + $4::interval
+       where name = $1
+         and (leased_until < now() or leased_until is null and (due_at < $3 or cron <> $2))
+       returning 1
+     )
+     select 1 from first union all select 1 from later`,
+    [duty.name, duty.cron, until, LEASE],
+  );
+  return rows.length > 0;
+}
+
+export async function renewLease(db: Sql, name: string): Promise<void> {
+  await db.orm
+    .update(duties)
+    .set({ leasedUntil: sql`now() + ${LEASE}::interval` })
+    .where(and(eq(duties.name, name), sql`leased_until is not null`));
+}
+
+export async function finishPeriod(db: Sql, name: string, succeeded: boolean): Promise<void> {
+  await db.orm
+    .update(duties)
+    .set({ leasedUntil: null, failures: succeeded ? 0 : sql`failures + 1` })
+    .where(eq(duties.name, name));
+}
+
+export async function findFailingDuties(db: Sql): Promise<Finding[]> {
+  // A duty that left the configuration is never claimed again, and must not page for ever.
+  const stillScheduled = sql`due_at > now() - interval '1 hour'`;
+  const failing = await db.orm
+    .select()
+    .from(duties)
+    .where(and(gte(duties.failures, FAILURES_TO_PAGE), stillScheduled));
+  return failing.map(({ name, cron }) => ({
+    tenant: "default",
+    kind: "duty_failed",
+    subject: name,
+    severity: "page",
+    summary: `The duty "${name}" keeps failing. The scheduler's log says why.`,
+    evidence: { cron },
+  }));
+}

@@ -1,0 +1,105 @@
+import { schedule } from "node-cron";
+import { DATABASE_UNREACHABLE, pageDirectly, resolveDirectly } from "../paging/direct.ts";
+import type { PagingContext } from "../paging/pagers.ts";
+import type { Database } from "../platform/database.ts";
+import { claimPeriod, finishPeriod, renewLease } from "../reconcile/duties.ts";
+import type { CheckSettings } from "../reconcile/settings.ts";
+import type { Duty } from "./duty.ts";
+
+type Context = PagingContext & { db: Database; config: { checks: CheckSettings } };
+
+// A tick that comes late is dropped, and none is remembered across a restart. So ticks are only
+// wake-ups, PostgreSQL says what is due, and this beat catches up on whatever was missed.
+const BEAT_CRON = "*/10 * * * * *";
+const CRON_OPTIONS = { timezone: "UTC", suppressMissedWarning: true };
+const PROBE_TIMEOUT_MS = 8000;
+
+/** Runs each duty once in each of its periods, starting with the current one. */
+export function startScheduler(context: Context, duties: readonly Duty[]) {
+  const inFlight = new Set<Promise<void>>();
+  const launch = (work: () => Promise<void>) => {
+    const running = work()
+      .catch((err: unknown) => context.log.warn({ err }, "the scheduler could not do its rounds"))
+      .finally(() => inFlight.delete(running));
+    inFlight.add(running);
+  };
+
+  const timetable = duties.map((duty) => {
+    const run = runnerOf(context, duty);
+    const wake = () => launch(() => run(task.getNextRun()));
+    const task = schedule(duty.cron, wake, CRON_OPTIONS);
+    return { task, wake };
+  });
+  const watchDatabase = databaseWatch(context);
+  const wakeAll = () => {
+    launch(watchDatabase);
+    for (const { wake } of timetable) wake();
+  };
+  const beat = schedule(BEAT_CRON, wakeAll, CRON_OPTIONS);
+  wakeAll();
+
+  return {
+    /** Lets running duties finish. */
+    async stop(): Promise<void> {
+      for (const task of [beat, ...timetable.map((entry) => entry.task)]) await task.destroy();
+      await Promise.all(inFlight);
+    },
+  };
+}
+
+function runnerOf({ db, log }: Context, duty: Duty) {
+  let state: "idle" | "claiming" | "running" = "idle";
+  return async (periodEnd: Date | null): Promise<void> => {
+    if (state === "running") return renewLease(db, duty.name);
+    if (state === "claiming" || periodEnd === null) return;
+    state = "claiming";
+    try {
+      if (!(await claimPeriod(db, duty, periodEnd))) return;
+      state = "running";
+      let succeeded = true;
+      try {
+        await duty.run();
+      } catch (err) {
+        succeeded = false;
+        log.error({ err, duty: duty.name }, "duty failed");
+      }
+      await finishPeriod(db, duty.name, succeeded);
+    } finally {
+      state = "idle";
+    }
+  };
+}
+
+/** Pages when the database has been silent for longer than a restart or a failover takes. */
+function databaseWatch(context: Context) {
+  let downSince: Date | undefined;
+  let busy = false;
+  return async (): Promise<void> => {
+    if (busy) return;
+    busy = true;
+    try {
+      const askedAt = new Date();
+      downSince = (await answers(context.db)) ? undefined : (downSince ?? askedAt);
+      const graceMs = context.config.checks.database_down_seconds * 1000;
+      if (downSince === undefined) await resolveDirectly(context, DATABASE_UNREACHABLE.kind);
+      else if (Date.now() - downSince.getTime() >= graceMs) {
+        await pageDirectly(context, DATABASE_UNREACHABLE, downSince);
+      }
+    } finally {
+      busy = false;
+    }
+  };
+}
+
+function answers(db: Database): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, PROBE_TIMEOUT_MS, false);
+    void db
+      .query("select 1")
+      .then(
+        () => resolve(true),
+        () => resolve(false),
+      )
+      .finally(() => clearTimeout(timer));
+  });
+}

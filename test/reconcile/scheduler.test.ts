@@ -1,0 +1,81 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { pagingSettings } from "../../src/paging/settings.ts";
+import { connectDatabase } from "../../src/platform/database.ts";
+import { createLogger } from "../../src/platform/log.ts";
+import { claimPeriod, findFailingDuties, finishPeriod } from "../../src/reconcile/duties.ts";
+import { checkSettings } from "../../src/reconcile/settings.ts";
+import { startScheduler } from "../../src/worker/scheduler.ts";
+import { mockPager } from "../paging/mock-pager.ts";
+import { eventually } from "../support/eventually.ts";
+import { freePort, testDatabase } from "../support/postgres.ts";
+
+const { db } = await testDatabase();
+const log = createLogger("silent");
+const context = { db, log, config: { paging: [], checks: checkSettings.parse({}) } };
+const EVERY_SECOND = "* * * * * *";
+
+test("three schedulers run each period once, beside a duty that fails and one that hangs", async () => {
+  const periods = [];
+  const runs = { yearly: 0, slow: 0 };
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  const notePeriod = async () => {
+    const [row] = await db.query("select due_at from tallyhook.duties where name = 'often'");
+    periods.push(row.due_at);
+  };
+  const duties = [
+    { name: "slow", cron: EVERY_SECOND, run: () => ((runs.slow += 1), released) },
+    { name: "broken", cron: EVERY_SECOND, run: () => Promise.reject(new Error("no")) },
+    { name: "often", cron: EVERY_SECOND, run: notePeriod },
+    { name: "yearly", cron: "0 0 1 7 *", run: async () => (runs.yearly += 1) },
+  ];
+  const schedulers = [1, 2, 3].map(() => startScheduler(context, duties));
+  try {
+    await eventually(async () => {
+      assert.ok(periods.length >= 3);
+      const failing = await findFailingDuties(db);
+      assert.deepEqual(
+        failing.map((finding) => finding.subject),
+        ["broken"],
+      );
+    });
+    assert.deepEqual(runs, { yearly: 1, slow: 1 });
+  } finally {
+    release();
+    await Promise.all(schedulers.map((scheduler) => scheduler.stop()));
+  }
+  assert.deepEqual(periods, [...new Set(periods)]);
+});
+
+test("a period is claimed again only if its scheduler died, and a missed one is made up", async () => {
+  const duty = { name: "nightly", cron: "0 2 * * *" };
+  const claim = (day) => claimPeriod(db, duty, new Date(`2030-01-0${day}T02:00Z`));
+  assert.deepEqual([await claim(2), await claim(2), await claim(3)], [true, false, false]);
+  await db.query("update tallyhook.duties set leased_until = now() where name = 'nightly'");
+  assert.equal(await claim(2), true);
+  await finishPeriod(db, "nightly", true);
+  assert.deepEqual([await claim(2), await claim(1), await claim(5)], [false, false, true]);
+});
+
+test("an unreachable database pages once, and resolves when it answers", async () => {
+  const pager = await mockPager();
+  const paging = pagingSettings.parse([pager.settings()]);
+  const away = connectDatabase(`postgres://nobody@127.0.0.1:${await freePort()}/none`);
+  const oneBeat = (database, settings) => {
+    const config = { paging, checks: checkSettings.parse(settings) };
+    return startScheduler({ db: database, log, config }, []).stop();
+  };
+  await oneBeat(db, {});
+  await oneBeat(away, {});
+  assert.deepEqual(pager.actions(), []);
+  await oneBeat(away, { database_down_seconds: 0 });
+  await oneBeat(away, { database_down_seconds: 0 });
+  await oneBeat(db, {});
+  await oneBeat(db, {});
+  assert.deepEqual(pager.actions(), [
+    "trigger database_unreachable",
+    "resolve database_unreachable",
+  ]);
+  await away.close();
+});
