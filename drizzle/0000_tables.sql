@@ -12,7 +12,8 @@ CREATE TABLE "tallyhook"."api_keys" (
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."anchor_copies" (
-	"number" bigint PRIMARY KEY NOT NULL,
+	"ledger" uuid PRIMARY KEY NOT NULL,
+	"number" bigint NOT NULL,
 	"document" text NOT NULL
 );
 --> statement-breakpoint

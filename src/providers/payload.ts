@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { Refusal } from "../platform/refusal.ts";
+import type { Delivery, Reading } from "./provider.ts";
+
+/** Short and printable, because ids become index keys and are shown to people. */
+const ID = /^[^\p{Cc}\p{Cs}]{1,255}$/u;
+const YEAR_9999_MS = 253_402_214_400_000;
+
+export const identifier = z.string().regex(ID, "must be an id of 1 to 255 printable characters");
+
+const instantMs = z.number("must be a time").min(0).max(YEAR_9999_MS);
+
+/** Both give milliseconds since 1970. */
+export const unixTime = z
+  .number()
+  .transform((seconds) => Math.round(seconds * 1000))
+  .pipe(instantMs);
+export const isoTime = z.iso.datetime({ offset: true }).transform(Date.parse).pipe(instantMs);
+
+export function unreadable(why: string): Refusal {
+  return new Refusal("unreadable_event", why);
+}
+
+export function ignored(reason: string): Reading {
+  return { outcome: "ignored", reason };
+}
+
+/** Undefined when the bytes are not JSON. */
+export function parseJson(body: Buffer): unknown {
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/** The value as the schema reads it, or a refusal that names the first field at fault. */
+export function shaped<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  if (value === undefined) throw unreadable(`${what} is missing, or is not JSON`);
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const { path, message } = result.error.issues[0]!;
+  throw unreadable(`${[what, ...path].join(".")}: ${message}`);
+}
+
+/** What lies at a path in parsed JSON, whatever its shape. */
+export function valueAt(value: unknown, ...path: string[]): unknown {
+  for (const key of path) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Record<string, unknown>)[key];
+  }
+  return value;
+}
+
+export function asId(value: unknown): string | undefined {
+  return typeof value === "string" && ID.test(value) ? value : undefined;
+}
+
+/** The ids that are there, in the order given. */
+export function knownIds(...ids: (string | null | undefined)[]): string[] {
+  return ids.filter((id): id is string => Boolean(id));
+}
+
+/** Whatever is genuine is kept. With no usable id it is keyed by its hash. */
+export function delivery(eventId: unknown, body: Buffer, correlation?: unknown): Delivery {
+  return {
+    eventId: asId(eventId) ?? `sha256:${createHash("sha256").update(body).digest("hex")}`,
+    body,
+    correlation: asId(correlation),
+  };
+}
+
+export function jsonBytes(value: unknown): Buffer {
+  return Buffer.from(JSON.stringify(value));
+}

@@ -1,0 +1,106 @@
+import { exponentOf } from "../money/currencies.ts";
+import { learnSpelling, readAmountCell, readTimeCell, type Spelling } from "../money/cells.ts";
+import type { SettlementRow } from "../movements/facts.ts";
+import { localTime } from "../platform/calendar.ts";
+import { type Column, type CsvLayout, type CsvRow, readCsv } from "../platform/csv.ts";
+import type { FileBytes } from "../platform/file-bytes.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { asId } from "./payload.ts";
+
+export interface ReportLayout extends CsvLayout {
+  amounts: readonly Column[];
+  dates: readonly Column[];
+  spelling?: Spelling;
+}
+
+const HOUR_MS = 3_600_000;
+const ROUNDED_ID = /^\d[.,]\d+E\+\d+$/i;
+const HAS_OFFSET = /:\d\d(\.\d+)?\s*(Z|UTC|GMT|[+-][\d:]+)$/i;
+
+/** One line of a provider's report, read as ids, amounts and times. */
+export class ReportLine {
+  readonly row: CsvRow;
+  readonly spelling: Spelling;
+
+  constructor(row: CsvRow, spelling: Spelling) {
+    this.row = row;
+    this.spelling = spelling;
+  }
+
+  text(column: Column): string {
+    return this.row.cell(column);
+  }
+
+  optionalId(column: Column): string | undefined {
+    const text = this.text(column);
+    if (text === "") return undefined;
+    if (ROUNDED_ID.test(text)) {
+      throw badCell(column, `is ${text}: a spreadsheet has rounded it, so use the original file`);
+    }
+    if (asId(text) === undefined) throw badCell(column, "is too long, or has control characters");
+    return text;
+  }
+
+  id(column: Column): string {
+    const id = this.optionalId(column);
+    if (id === undefined) throw badCell(column, "is empty");
+    return id;
+  }
+
+  currency(column: Column): string {
+    const currency = this.id(column).toUpperCase();
+    exponentOf(currency);
+    return currency;
+  }
+
+  amount(column: Column, currency: string): bigint {
+    if (this.text(column) === "") throw badCell(column, "is empty");
+    return this.amountOrZero(column, currency);
+  }
+
+  amountOrZero(column: Column, currency: string): bigint {
+    const text = this.text(column);
+    return text === "" ? 0n : readAmountCell(text, currency, this.spelling);
+  }
+
+  /** `timezone` is whose clock the cell shows, unless the cell gives an offset itself. */
+  time(column: Column, timezone = "UTC"): number {
+    const text = this.text(column);
+    if (text === "") throw badCell(column, "is empty");
+    const shownMs = readTimeCell(text, this.spelling).getTime();
+    if (timezone === "UTC" || HAS_OFFSET.test(text)) return shownMs;
+    return shownMs - offsetMs(timezone, shownMs - offsetMs(timezone, shownMs));
+  }
+}
+
+export function badCell(column: Column, why: string): Refusal {
+  return new Refusal("malformed_file", `"${[column].flat()[0]}" ${why}`);
+}
+
+/** Reads a report a few lines at a time. A refusal from `toRows` gains the file and the line. */
+export async function* readReport(
+  file: FileBytes,
+  layout: ReportLayout,
+  toRows: (line: ReportLine) => SettlementRow | SettlementRow[],
+): AsyncIterable<SettlementRow[]> {
+  const spelling = await learnSpelling(readCsv(file, layout), layout, layout.spelling);
+  for await (const rows of readCsv(file, layout)) {
+    yield rows.flatMap((row) => row.read(() => toRows(new ReportLine(row, spelling))));
+  }
+}
+
+/** Tells apart rows that a provider gives no id, by counting how often each key has come. */
+export function numberRepeats(): (key: string) => string {
+  const counts = new Map<string, number>();
+  return (key) => {
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    return count === 1 ? key : `${key}#${count}`;
+  };
+}
+
+function offsetMs(timezone: string, atMs: number): number {
+  const hourMs = atMs - (atMs % HOUR_MS);
+  const { date, time } = localTime(timezone, new Date(hourMs));
+  return Date.parse(`${date}T${time}Z`) - hourMs;
+}

@@ -1,0 +1,42 @@
+import { createHmac, timingSafeEqual } from "node:crypto";
+import { Refusal } from "../platform/refusal.ts";
+import type { WebhookRequest } from "./provider.ts";
+
+const TOLERANCE_SECONDS = 300;
+
+export function badSignature(why: string): Refusal {
+  return new Refusal("bad_signature", why);
+}
+
+export function requireHeader(request: WebhookRequest, name: string): string {
+  const value = request.headers[name.toLowerCase()];
+  if (typeof value === "string" && value !== "") return value;
+  throw badSignature(`the ${name} header is missing`);
+}
+
+export function sameBytes(one: Buffer, other: Buffer): boolean {
+  return one.length === other.length && timingSafeEqual(one, other);
+}
+
+/** Any key may match any signature, which is what lets a secret be rotated. */
+export function requireHmac(
+  keys: readonly (string | Buffer)[],
+  message: readonly (string | Buffer)[],
+  signatures: readonly Buffer[],
+  algorithm = "sha256",
+): void {
+  for (const key of keys) {
+    const hmac = createHmac(algorithm, key);
+    for (const piece of message) hmac.update(piece);
+    const expected = hmac.digest();
+    if (signatures.some((signature) => sameBytes(signature, expected))) return;
+  }
+  throw badSignature("the signature matches none of this source's secrets");
+}
+
+export function requireFresh(unixSeconds: string, nowMs: number): void {
+  if (Math.abs(nowMs / 1000 - Number(unixSeconds)) <= TOLERANCE_SECONDS) return;
+  throw badSignature(
+    `the signature's time is more than ${TOLERANCE_SECONDS} s from this server's clock`,
+  );
+}

@@ -1,0 +1,204 @@
+import type { z } from "zod";
+import { sum } from "../../money/amounts.ts";
+import type { Claim, Fact } from "../../movements/facts.ts";
+import { knownIds, shaped, unreadable, valueAt } from "../payload.ts";
+import { factsAbout, type Subject } from "../rows.ts";
+import * as objects from "./objects.ts";
+import { stripeMoney } from "./objects.ts";
+
+export interface StripeEvent {
+  type: string;
+  at: number;
+  apiVersion: string | null | undefined;
+  object: unknown;
+}
+
+/** From this version on, a partial capture no longer makes a Refund of the rest. */
+const BASIL = "2025-03-31";
+
+/** Every type of event that can move money, with what reads it. */
+export const EVENT_READERS = new Map<string, (event: StripeEvent) => Fact[]>([
+  ["payment_intent.amount_capturable_updated", intentFacts],
+  ["payment_intent.processing", intentFacts],
+  ["payment_intent.succeeded", intentFacts],
+  ["payment_intent.payment_failed", intentFacts],
+  ["payment_intent.canceled", intentFacts],
+  ["charge.pending", chargeFacts],
+  ["charge.succeeded", chargeFacts],
+  ["charge.captured", chargeFacts],
+  ["charge.updated", chargeFacts],
+  ["charge.failed", chargeFacts],
+  ["charge.expired", chargeFacts],
+  ["charge.refunded", chargeFacts],
+  ["refund.created", refundFacts],
+  ["refund.updated", refundFacts],
+  ["refund.failed", refundFacts],
+  ["charge.refund.updated", refundFacts],
+  ["charge.dispute.created", disputeFacts],
+  ["charge.dispute.updated", disputeFacts],
+  ["charge.dispute.closed", disputeFacts],
+  ["charge.dispute.funds_withdrawn", disputeFacts],
+  ["charge.dispute.funds_reinstated", disputeFacts],
+  ["payout.created", payoutFacts],
+  ["payout.updated", payoutFacts],
+  ["payout.paid", payoutFacts],
+  ["payout.failed", payoutFacts],
+  ["payout.canceled", payoutFacts],
+  ["payout.reconciliation_completed", payoutFacts],
+]);
+
+/** Where an event's type and its object's status disagree, the type wins. */
+const STATUS_BY_TYPE: Record<string, string> = {
+  "charge.pending": "pending",
+  "charge.succeeded": "succeeded",
+  "charge.captured": "succeeded",
+  "charge.failed": "failed",
+  "refund.failed": "failed",
+  "payout.created": "pending",
+  "payout.paid": "paid",
+  "payout.failed": "failed",
+  "payout.canceled": "canceled",
+};
+
+function tell(subject: Subject, { at, object }: StripeEvent, ...claims: Claim[]): Fact[] {
+  return factsAbout(subject, { at, authority: "event", object }, claims);
+}
+
+function intentFacts(event: StripeEvent): Fact[] {
+  const intent = shaped(objects.intent, event.object, "data.object");
+  const money = (units: number) => stripeMoney(units, intent.currency);
+  const chargeId = intent.latest_charge ?? intent.charges?.data[0]?.id;
+  const attempt: Subject = { kind: "payment", ids: knownIds(intent.id, chargeId), part: chargeId };
+  switch (event.type) {
+    case "payment_intent.succeeded":
+      return tell(attempt, event, { type: "captured", ...money(intent.amount_received) });
+    case "payment_intent.payment_failed":
+      return tell(attempt, event, { type: "failed", retryable: chargeId === undefined });
+    case "payment_intent.canceled":
+      return tell({ ...attempt, part: undefined }, event, { type: "cancelled" });
+    case "payment_intent.processing":
+      return tell(attempt, event, { type: "authorised", ...money(intent.amount) });
+    default: {
+      const { amount_capturable: capturable, amount_received: received } = intent;
+      const claims: Claim[] = [];
+      if (capturable > 0) claims.push({ type: "authorised", ...money(capturable + received) });
+      if (received > 0) claims.push({ type: "captured", open: capturable > 0, ...money(received) });
+      return tell(attempt, event, ...claims);
+    }
+  }
+}
+
+function chargeFacts(event: StripeEvent): Fact[] {
+  const charge = shaped(objects.charge, event.object, "data.object");
+  const money = (units: number) => stripeMoney(units, charge.currency);
+  const ids = knownIds(charge.payment_intent, charge.id);
+  const attempt: Subject = { kind: "payment", ids, part: charge.id };
+  const status = STATUS_BY_TYPE[event.type] ?? charge.status;
+  const authorised: Claim = { type: "authorised", ...money(charge.amount) };
+  if (status === "failed") return tell(attempt, event, authorised, { type: "failed" });
+  if (event.type === "charge.expired") return tell(attempt, event, { type: "cancelled" });
+  if (status === "pending") return tell(attempt, event, authorised);
+
+  const final = charge.captured || event.type === "charge.captured";
+  if (!final && !charge.amount_captured) {
+    // Before basil, releasing an authorisation is told as a refund.
+    const released = event.type === "charge.refunded" || charge.amount_refunded > 0;
+    return tell(attempt, event, released ? { type: "cancelled" } : authorised);
+  }
+  const captured = money(bookedAsCaptured(charge, event));
+  const claims: Claim[] = final
+    ? [{ type: "captured", ...captured }]
+    : [authorised, { type: "captured", open: true, ...captured }];
+  if (charge.amount_refunded > 0) {
+    claims.push({ type: "refunded", ...money(charge.amount_refunded) });
+  }
+  const listed = charge.refunds?.data ?? [];
+  return [
+    ...tell(attempt, event, ...claims),
+    ...listed.flatMap((object) => refundFacts({ ...event, object }, ids)),
+  ];
+}
+
+/** Before basil, Stripe's books show a partial capture as a full one and a refund of the rest. */
+function bookedAsCaptured(charge: z.infer<typeof objects.charge>, event: StripeEvent): number {
+  const captured = charge.amount_captured ?? charge.amount;
+  const rest = charge.amount - captured;
+  const restWasRefunded =
+    charge.amount_refunded > captured ||
+    (event.type === "charge.captured" && charge.amount_refunded === rest) ||
+    ((event.apiVersion ?? "") < BASIL && charge.amount_refunded >= rest);
+  return restWasRefunded ? charge.amount : captured;
+}
+
+function refundFacts(event: StripeEvent, chargeIds?: string[]): Fact[] {
+  const refund = shaped(objects.refund, event.object, "data.object");
+  const paymentIds = chargeIds ?? knownIds(refund.payment_intent, refund.charge);
+  const status = (chargeIds ? undefined : STATUS_BY_TYPE[event.type]) ?? refund.status;
+  const claims = claimsOfStatus(status ?? "succeeded", refund);
+  return tell({ kind: "refund", ids: [refund.id], paymentIds }, event, ...claims);
+}
+
+function payoutFacts(event: StripeEvent): Fact[] {
+  const payout = shaped(objects.payout, event.object, "data.object");
+  const arrival = payout.arrival_date;
+  return tell(
+    { kind: "payout", ids: [payout.id] },
+    event,
+    ...claimsOfStatus(STATUS_BY_TYPE[event.type] ?? payout.status, payout),
+    {
+      type: "expected",
+      arrivalDate: arrival ? new Date(arrival).toISOString().slice(0, 10) : undefined,
+      bankReferences: knownIds(payout.id, payout.trace_id?.value),
+    },
+  );
+}
+
+function claimsOfStatus(status: string, object: { amount: number; currency: string }): Claim[] {
+  const money = stripeMoney(object.amount, object.currency);
+  switch (status) {
+    case "succeeded":
+    case "paid":
+      return [{ type: "captured", ...money }];
+    case "pending":
+    case "requires_action":
+    case "in_transit":
+      return [{ type: "authorised", ...money }];
+    case "failed":
+    case "canceled":
+      // The amount goes too, so that a failed refund can be taken out of its payment's total.
+      return [{ type: "authorised", ...money }, { type: "failed" }];
+    default:
+      throw unreadable(`data.object.status: "${status}" is not a known status`);
+  }
+}
+
+function disputeFacts(event: StripeEvent): Fact[] {
+  const reinstated = event.type === "charge.dispute.funds_reinstated";
+  const withdrawn = reinstated || event.type === "charge.dispute.funds_withdrawn";
+  // An inquiry withdraws nothing.
+  if (!withdrawn && !valueAt(event.object, "balance_transactions", "0")) return [];
+  const dispute = shaped(objects.dispute, event.object, "data.object");
+  const paymentIds = knownIds(dispute.payment_intent, dispute.charge);
+  const leg = (part: string, sign: 1 | -1, told: boolean): Fact[] => {
+    const entries = dispute.balance_transactions.filter(({ amount }) => amount > 0 === sign < 0);
+    const moving = entries.filter(({ amount }) => amount !== 0);
+    const claims = entries
+      .filter(({ fee }) => fee !== 0)
+      .map(({ id, fee, currency }): Claim => ({ type: "fee", id, ...stripeMoney(fee, currency) }));
+    const disputed = stripeMoney(sign * dispute.amount, dispute.currency);
+    const [first] = moving;
+    if (first?.currency === dispute.currency) {
+      const amounts = moving.map((entry) => stripeMoney(-entry.amount, entry.currency).amountMinor);
+      claims.push({ type: "captured", ...disputed, amountMinor: sum(amounts) });
+    } else if (first !== undefined) {
+      const from = { ...disputed, amountMinor: -disputed.amountMinor };
+      const to = stripeMoney(first.amount, first.currency);
+      claims.push({ type: "captured", ...disputed }, { type: "converted", id: first.id, from, to });
+    } else if (told) {
+      claims.push({ type: "captured", ...disputed });
+    }
+    const subject: Subject = { kind: "dispute", ids: [dispute.id], part, paymentIds };
+    return tell(subject, { ...event, at: first?.created ?? event.at }, ...claims);
+  };
+  return [...leg("withdrawn", 1, withdrawn), ...leg("reinstated", -1, reinstated)];
+}
