@@ -51,6 +51,172 @@ CREATE TABLE "tallyhook"."breaks" (
 	CONSTRAINT "breaks_key_unique" UNIQUE("key")
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."backlog" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."backlog_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"source" text NOT NULL,
+	"lane" smallint NOT NULL,
+	"delivery_ids" bigint[] NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."deliveries" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."deliveries_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"received_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"lane" smallint NOT NULL,
+	"source" text NOT NULL,
+	"event_id" text NOT NULL,
+	"set_aside" text,
+	"reason" text,
+	"body" "bytea",
+	CONSTRAINT "deliveries_eventId_source_unique" UNIQUE("event_id","source")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."fetches" (
+	"source" text NOT NULL,
+	"what" text NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"attempts" integer DEFAULT 0 NOT NULL,
+	"due_at" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "fetches_source_what_pk" PRIMARY KEY("source","what")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."file_chunks" (
+	"file_id" bigint NOT NULL,
+	"position" integer NOT NULL,
+	"bytes" "bytea" NOT NULL,
+	CONSTRAINT "file_chunks_file_id_position_pk" PRIMARY KEY("file_id","position")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."files" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."files_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"tenant" text NOT NULL,
+	"source" text,
+	"name" text NOT NULL,
+	"sha256" text NOT NULL,
+	"size" bigint NOT NULL,
+	"received_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"status" text DEFAULT 'waiting' NOT NULL,
+	"unattended" boolean NOT NULL,
+	"claimed_until" timestamp with time zone,
+	"summary" json,
+	"refusal" json,
+	CONSTRAINT "files_sha256_tenant_source_unique" UNIQUE NULLS NOT DISTINCT("sha256","tenant","source")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."source_states" (
+	"source" text PRIMARY KEY NOT NULL,
+	"paused" boolean DEFAULT false NOT NULL,
+	"last_received_at" timestamp with time zone,
+	"bad_signatures" integer DEFAULT 0 NOT NULL,
+	"bad_signatures_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_cursors" (
+	"source" text PRIMARY KEY NOT NULL,
+	"account" text DEFAULT '' NOT NULL,
+	"sequences" jsonb DEFAULT '{}'::jsonb NOT NULL,
+	"offered_item" bigint DEFAULT 0 NOT NULL,
+	"settings" text DEFAULT '' NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_items" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."bank_items_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"source" text NOT NULL,
+	"kind" text NOT NULL,
+	"origin" text NOT NULL,
+	"currency" text NOT NULL,
+	"amount_minor" bigint NOT NULL,
+	"date" date NOT NULL,
+	"reference" text,
+	"key" text,
+	"batch" text,
+	"batch_key" text,
+	"provider" text,
+	"aliases" text[],
+	"settles" text,
+	"reverses" text,
+	"booked" boolean DEFAULT false NOT NULL,
+	"match_id" uuid
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_lines" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."bank_lines_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"source" text NOT NULL,
+	"currency" text NOT NULL,
+	"date" date NOT NULL,
+	"statement_id" uuid NOT NULL,
+	"fingerprint" text NOT NULL,
+	"amount_minor" bigint NOT NULL,
+	"bank_reference" text,
+	"particulars" jsonb NOT NULL,
+	"details" json,
+	"seen_in" uuid,
+	"parent_id" bigint,
+	"state" text DEFAULT 'new' NOT NULL,
+	"match_id" uuid,
+	"keys" text[],
+	"names" text,
+	"expected_minor" numeric,
+	"missing_account" text,
+	"tried_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_matches" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"source" text NOT NULL,
+	"reason" text NOT NULL,
+	"note" text NOT NULL,
+	"currency" text NOT NULL,
+	"excess_minor" bigint,
+	"matched_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_rejections" (
+	"digest" text PRIMARY KEY NOT NULL,
+	"sources" text[] NOT NULL,
+	"file_name" text NOT NULL,
+	"references" text[] NOT NULL,
+	"batches" text[] NOT NULL,
+	"reason" text NOT NULL,
+	"applied" boolean DEFAULT false NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."bank_statements" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"source" text NOT NULL,
+	"currency" text NOT NULL,
+	"kind" text NOT NULL,
+	"format" text NOT NULL,
+	"label" text,
+	"file_id" text NOT NULL,
+	"file_name" text NOT NULL,
+	"digest" text NOT NULL,
+	"created_at" text,
+	"page" integer NOT NULL,
+	"whole" boolean NOT NULL,
+	"first_date" date NOT NULL,
+	"last_date" date NOT NULL,
+	"opening_minor" bigint,
+	"closing_minor" bigint,
+	"lines_minor" numeric NOT NULL,
+	"lines" integer NOT NULL,
+	"discrepancy" text,
+	"replaced_by" uuid
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."staged_lines" (
+	"statement_id" uuid NOT NULL,
+	"fingerprint" text NOT NULL,
+	"amount_minor" bigint NOT NULL,
+	"bank_reference" text,
+	"particulars" jsonb NOT NULL,
+	"details" json,
+	"position" integer NOT NULL,
+	"date" date,
+	"staged_at" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "staged_lines_statement_id_position_pk" PRIMARY KEY("statement_id","position")
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."links" (
 	"source" text NOT NULL,
 	"key" text NOT NULL,
@@ -142,6 +308,26 @@ CREATE TABLE "tallyhook"."duties" (
 --> statement-breakpoint
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
+CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree ("source","lane","id");--> statement-breakpoint
+CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
+CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint
+CREATE UNIQUE INDEX "bank_items_origin_source_currency_index" ON "tallyhook"."bank_items" USING btree ("origin","source","currency");--> statement-breakpoint
+CREATE INDEX "bank_items_key_index" ON "tallyhook"."bank_items" USING btree ("key") WHERE key is not null;--> statement-breakpoint
+CREATE INDEX "bank_items_batch_key_index" ON "tallyhook"."bank_items" USING btree ("batch_key") WHERE batch_key is not null;--> statement-breakpoint
+CREATE INDEX "bank_items_match_id_index" ON "tallyhook"."bank_items" USING btree ("match_id") WHERE match_id is not null;--> statement-breakpoint
+CREATE INDEX "bank_items_reverses_index" ON "tallyhook"."bank_items" USING btree ("reverses") WHERE reverses is not null;--> statement-breakpoint
+CREATE INDEX "bank_items_payouts" ON "tallyhook"."bank_items" USING btree ("source") WHERE kind = 'payout';--> statement-breakpoint
+CREATE INDEX "bank_items_unmatched" ON "tallyhook"."bank_items" USING btree ("source","amount_minor") WHERE match_id is null and kind <> 'hold';--> statement-breakpoint
+CREATE INDEX "bank_lines_statement_id_index" ON "tallyhook"."bank_lines" USING btree ("statement_id");--> statement-breakpoint
+CREATE INDEX "bank_lines_match_id_index" ON "tallyhook"."bank_lines" USING btree ("match_id") WHERE match_id is not null;--> statement-breakpoint
+CREATE INDEX "bank_lines_parent_id_index" ON "tallyhook"."bank_lines" USING btree ("parent_id") WHERE parent_id is not null;--> statement-breakpoint
+CREATE INDEX "bank_lines_due" ON "tallyhook"."bank_lines" USING btree ("source","state","id") WHERE state in ('new', 'unnamed', 'dropped');--> statement-breakpoint
+CREATE INDEX "bank_lines_unmatched" ON "tallyhook"."bank_lines" USING btree ("source","amount_minor","date") WHERE state in ('unnamed', 'open');--> statement-breakpoint
+CREATE INDEX "bank_lines_naming" ON "tallyhook"."bank_lines" USING btree ("source","names") WHERE names is not null;--> statement-breakpoint
+CREATE INDEX "bank_lines_tentative" ON "tallyhook"."bank_lines" USING btree ("source","tried_at") WHERE state = 'tentative';--> statement-breakpoint
+CREATE INDEX "bank_matches_source_index" ON "tallyhook"."bank_matches" USING btree ("source") WHERE excess_minor is not null;--> statement-breakpoint
+CREATE INDEX "bank_rejections_digest_index" ON "tallyhook"."bank_rejections" USING btree ("digest") WHERE not applied;--> statement-breakpoint
+CREATE UNIQUE INDEX "bank_statements_source_digest_index" ON "tallyhook"."bank_statements" USING btree ("source","digest");--> statement-breakpoint
 CREATE INDEX "links_source_unreported_at_index" ON "tallyhook"."links" USING btree ("source","unreported_at") WHERE "tallyhook"."links"."unreported_at" is not null;--> statement-breakpoint
 CREATE INDEX "settlement_rows_payout_id_index" ON "tallyhook"."settlement_rows" USING btree ("payout_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_movement_id_index" ON "tallyhook"."settlement_rows" USING btree ("movement_id");--> statement-breakpoint

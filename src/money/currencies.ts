@@ -1,10 +1,12 @@
 import { Refusal } from "../platform/refusal.ts";
 
-// ISO 4217, written out so that no upgrade can change what a stored amount means. Currencies that
-// were withdrawn in recent years stay, because old statements use them.
+// ISO 4217, written out so that no upgrade can change what a stored amount means. Withdrawn
+// currencies stay, because old statements use them.
 const CODES_BY_EXPONENT = {
-  0: `BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF`,
-  2: `AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BMD BND BOB BOV BRL BSD BTN BWP BYN
+  0: `BEF ESP GRD ITL LUF PTE
+    BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF`,
+  2: `ATS CYP DEM EEK FIM FRF IEP LTL LVL MTL NLG SIT SKK
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BMD BND BOB BOV BRL BSD BTN BWP BYN
     BZD CAD CDF CHE CHF CHW CNY COP COU CRC CUC CUP CVE CZK DKK DOP DZD EGP ERN ETB EUR FJD FKP
     GBP GEL GHS GIP GMD GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IRR JMD KES KGS KHR KPW KYD KZT
     LAK LBP LKR LRD LSL MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO

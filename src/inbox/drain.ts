@@ -1,0 +1,147 @@
+import { applyFacts } from "../movements/apply.ts";
+import { storeRows, totalPayouts } from "../movements/settlement.ts";
+import type { Sql } from "../platform/database.ts";
+import { isolateFailures } from "../platform/isolate.ts";
+import { describeError } from "../platform/log.ts";
+import type { ProviderSource } from "../providers/list.ts";
+import type { Reading } from "../providers/provider.ts";
+import type { InboxContext, OpenSource } from "./context.ts";
+import { type Jobs, wake, wakeMatching } from "./jobs.ts";
+import { type Aside, setAside } from "./set-aside.ts";
+
+interface Stored {
+  id: number;
+  eventId: string;
+  body: Buffer;
+}
+
+type Understood = Stored & Extract<Reading, { outcome: "understood" }>;
+
+const BATCH_EVENTS = 1000;
+/** After this long a job makes way for other sources, and queues itself again. */
+const TURN_MS = 1000;
+/** Rows from an API come page by page, so their payout is not held to them at once. */
+const API_ROWS_GRACE_SECONDS = 600;
+
+const CLAIM = `
+  with waiting as (
+    select id, cardinality(delivery_ids) as size from tallyhook.backlog
+     where source = $1 and lane = $2
+       and not exists (select from tallyhook.source_states where source = $1 and paused)
+     order by id limit $3 for update skip locked),
+  running as (select id, sum(size) over (order by id) - size as before from waiting),
+  taken as (
+    delete from tallyhook.backlog where id = any (array(select id from running where before < $3))
+    returning delivery_ids)
+  select stored.* from taken, unnest(delivery_ids) as wanted (id),
+    lateral (select id::float8, event_id as "eventId", body from tallyhook.deliveries
+              where id = wanted.id and body is not null offset 0) as stored`;
+
+/** Books what is waiting in one lane of one source. */
+export async function drainLane(context: InboxContext, open: OpenSource, job: Jobs["events"]) {
+  const until = performance.now() + TURN_MS;
+  while (await drainBatch(context, open, job.lane)) {
+    if (performance.now() > until) return wake(context, "events", job);
+  }
+}
+
+/** Taking events off the backlog and booking them is one transaction: both happen, or neither. */
+async function drainBatch(context: InboxContext, open: OpenSource, lane: number): Promise<boolean> {
+  const { source } = open;
+  const done = await context.db.transaction(async (tx) => {
+    const stored = await tx.query<Stored>(CLAIM, [source.name, lane, BATCH_EVENTS]);
+    if (stored.length === 0) return undefined;
+    const { understood, aside } = readAll(open, stored);
+    const results = await isolateFailures(understood, (some) =>
+      inSavepoint(tx, async () => {
+        await bookEvents(tx, source, some);
+        return some;
+      }),
+    );
+    understood.forEach((event, index) => {
+      const result = results[index];
+      if (result instanceof Error) aside.push(parked(event, result));
+    });
+    await setAside(tx, source, aside);
+    return { understood, aside };
+  });
+  if (done === undefined) return false;
+
+  for (const { eventId, status, reason } of done.aside) {
+    const level = status === "parked" ? "warn" : "debug";
+    context.log[level]({ source: source.name, eventId, reason }, `event ${status}`);
+  }
+  if (context.log.isLevelEnabled("debug")) {
+    for (const { eventId } of done.understood) {
+      context.log.debug({ source: source.name, eventId }, "event read");
+    }
+  }
+  if (done.understood.some(({ fetch }) => fetch?.length))
+    wake(context, "fetches", { source: source.name });
+  if (done.understood.some(touchesPayout)) wakeMatching(context, source.tenant);
+  return true;
+}
+
+function touchesPayout({ facts, rows }: Understood): boolean {
+  return rows !== undefined || facts.some(({ kind }) => kind === "payout");
+}
+
+function readAll({ provider }: OpenSource, stored: Stored[]) {
+  const understood: Understood[] = [];
+  const aside: Aside[] = [];
+  for (const event of stored) {
+    const { id, eventId, body } = event;
+    try {
+      const reading = provider.read(body);
+      if (reading.outcome === "understood") {
+        understood.push({ id, eventId, body, ...reading });
+      } else if (reading.outcome === "ignored") {
+        aside.push({ id, eventId, status: "ignored", reason: reading.reason });
+      } else {
+        const { mode } = reading;
+        aside.push({ id, eventId, status: "ignored", reason: `it is a ${mode} event`, mode });
+      }
+    } catch (error) {
+      aside.push(parked(event, error));
+    }
+  }
+  return { understood, aside };
+}
+
+function parked({ id, eventId }: Stored, error: unknown): Aside {
+  return { id, eventId, status: "parked", reason: describeError(error) };
+}
+
+async function bookEvents(tx: Sql, source: ProviderSource, events: Understood[]): Promise<void> {
+  if (events.length === 0) return;
+  const tellings = events.map(({ id, facts, rows }) => ({
+    delivery: id,
+    facts: rows === undefined ? facts : [...facts, ...rows.flatMap((row) => row.facts)],
+  }));
+  await applyFacts(tx, source, tellings);
+
+  const payoutIds = new Set<string>();
+  for (const { eventId, rows = [] } of events) {
+    if (rows.length > 0) await storeRows(tx, source.name, eventId, rows);
+    for (const { payoutId } of rows) if (payoutId !== undefined) payoutIds.add(payoutId);
+  }
+  await totalPayouts(tx, source, [...payoutIds], API_ROWS_GRACE_SECONDS);
+
+  const wanted = [...new Set(events.flatMap(({ fetch }) => fetch ?? []))].sort();
+  if (wanted.length === 0) return;
+  await tx.query(
+    `insert into tallyhook.fetches (source, what) select $1, unnest($2::text[])
+     on conflict do nothing`,
+    [source.name, wanted],
+  );
+}
+
+async function inSavepoint<T>(tx: Sql, work: () => Promise<T>): Promise<T> {
+  await tx.query("savepoint events");
+  try {
+    return await work();
+  } catch (error) {
+    await tx.query("rollback to events");
+    throw error;
+  }
+}

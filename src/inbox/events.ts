@@ -1,0 +1,151 @@
+import { and, desc, eq, inArray, isNotNull, isNull, lt, ne, not, or, sql } from "drizzle-orm";
+import { closeBreaks } from "../breaks/breaks.ts";
+import type { Sql } from "../platform/database.ts";
+import { type InboxContext, providerNamed } from "./context.ts";
+import { wake } from "./jobs.ts";
+import { parkedKey, wrongModeKey } from "./set-aside.ts";
+import { backlog, deliveries, fileChunks, files, sourceStates } from "./tables.ts";
+
+export const EVENT_STATUSES = ["waiting", "done", "ignored", "parked"] as const;
+type EventStatus = (typeof EVENT_STATUSES)[number];
+
+export interface EventFilter {
+  source?: string | undefined;
+  status?: EventStatus | undefined;
+  eventIds?: string[] | undefined;
+  ids?: number[] | undefined;
+}
+
+const RETRY_GROUP = 250;
+const PURGE_GROUP = 10_000;
+
+const isWaiting = sql`${deliveries.id} in (select unnest(delivery_ids) from ${backlog})`;
+
+const summary = {
+  source: deliveries.source,
+  event_id: deliveries.eventId,
+  received_at: deliveries.receivedAt,
+  status: sql<EventStatus>`case when ${isWaiting} then 'waiting'
+                                else coalesce(${deliveries.setAside}, 'done') end`,
+  reason: deliveries.reason,
+};
+
+function matching({ source, status, eventIds, ids }: EventFilter) {
+  const byStatus = {
+    waiting: isWaiting,
+    done: and(isNull(deliveries.setAside), not(isWaiting)),
+    ignored: eq(deliveries.setAside, "ignored"),
+    parked: eq(deliveries.setAside, "parked"),
+  };
+  return and(
+    source === undefined ? undefined : eq(deliveries.source, source),
+    status && byStatus[status],
+    eventIds && inArray(deliveries.eventId, eventIds),
+    ids && sql`${deliveries.id} = any (${sql.param(ids)})`,
+  );
+}
+
+/** The newest first. */
+export function listEvents(db: Sql, filter: EventFilter, limit: number) {
+  return db.orm
+    .select(summary)
+    .from(deliveries)
+    .where(matching(filter))
+    .orderBy(desc(deliveries.id))
+    .limit(limit);
+}
+
+export function readEvents(db: Sql, filter: EventFilter) {
+  return db.orm
+    .select({ ...summary, id: deliveries.id, body: deliveries.body })
+    .from(deliveries)
+    .where(matching(filter))
+    .orderBy(deliveries.id);
+}
+
+/** Queues events to be read again, and says how many. One that was booked adds nothing. */
+export async function retryEvents(context: InboxContext, filter: EventFilter): Promise<number> {
+  const retried = await context.db.transaction(async (tx) => {
+    const events = await tx.orm
+      .update(deliveries)
+      .set({ setAside: null, reason: null })
+      .where(and(matching(filter), isNotNull(deliveries.body)))
+      .returning({ id: deliveries.id, source: deliveries.source, eventId: deliveries.eventId });
+    for (const name of new Set(events.map(({ source }) => source))) {
+      const { source } = providerNamed(context, name);
+      const own = events.filter((event) => event.source === name);
+      for (let start = 0; start < own.length; start += RETRY_GROUP) {
+        const deliveryIds = own.slice(start, start + RETRY_GROUP).map(({ id }) => id);
+        await tx.orm.insert(backlog).values({ source: name, lane: 0, deliveryIds });
+      }
+      // Whatever is still wrong opens its break again.
+      const keys = own.map(({ eventId }) => parkedKey(source, eventId));
+      if (filter.status === "ignored") keys.push(wrongModeKey(source));
+      await closeBreaks(tx, keys, "the event was retried");
+    }
+    return events;
+  });
+  for (const { source } of retried) wake(context, "events", { source, lane: 0 });
+  return retried.length;
+}
+
+/** A paused source still stores its webhooks. The sweep picks them up once it is resumed. */
+export async function setPaused(
+  context: InboxContext,
+  source: string,
+  paused: boolean,
+): Promise<void> {
+  providerNamed(context, source);
+  await context.db.orm
+    .insert(sourceStates)
+    .values({ source, paused })
+    .onConflictDoUpdate({ target: sourceStates.source, set: { paused } });
+}
+
+/**
+ * Drops raw payloads, which hold personal data. The event id stays, so a repeat is still known.
+ * Nothing that is waiting is purged, and a parked event only when it is named.
+ */
+export async function purgeEvents(db: Sql, filter: EventFilter, before?: Date): Promise<number> {
+  const purgeable = and(
+    matching(filter),
+    isNotNull(deliveries.body),
+    not(isWaiting),
+    before && lt(deliveries.receivedAt, before.toISOString()),
+    filter.eventIds
+      ? undefined
+      : or(isNull(deliveries.setAside), ne(deliveries.setAside, "parked")),
+  );
+  let count = 0;
+  for (let after = 0; ;) {
+    const group = db.orm
+      .select({ id: deliveries.id })
+      .from(deliveries)
+      .where(and(purgeable, sql`${deliveries.id} > ${after}`))
+      .orderBy(deliveries.id)
+      .limit(PURGE_GROUP);
+    const purged = await db.orm
+      .update(deliveries)
+      .set({ body: null })
+      .where(inArray(deliveries.id, group))
+      .returning({ id: deliveries.id });
+    count += purged.length;
+    if (purged.length < PURGE_GROUP) return count;
+    after = Math.max(...purged.map(({ id }) => id));
+  }
+}
+
+/** Drops the bytes of imported files. Their lines and rows stay. */
+export async function purgeFiles(db: Sql, source: string | undefined, before: Date): Promise<void> {
+  const old = db.orm
+    .select({ id: files.id })
+    .from(files)
+    .where(
+      and(
+        eq(files.status, "imported"),
+        lt(files.receivedAt, before.toISOString()),
+        source === undefined ? undefined : eq(files.source, source),
+      ),
+    );
+  await db.orm.delete(fileChunks).where(inArray(fileChunks.fileId, old));
+}

@@ -1,0 +1,104 @@
+import { importStatements } from "../matching/import.ts";
+import { applyFacts } from "../movements/apply.ts";
+import type { SettlementRow } from "../movements/facts.ts";
+import { storeRows, totalPayouts } from "../movements/settlement.ts";
+import type { FileBytes } from "../platform/file-bytes.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { isBankFile, readStatements } from "../statements/read.ts";
+import { matchBank } from "../matching/match.ts";
+import type { InboxContext, OpenSource } from "./context.ts";
+
+export interface FileToImport {
+  id: number;
+  tenant: string;
+  source: string | null;
+  bytes: FileBytes;
+}
+
+export interface ReportSummary {
+  source: string;
+  rows: number;
+  /** Rows that no earlier report had shown. A dry run does not look. */
+  new_rows?: number;
+  payouts: number;
+}
+
+export type FileSummary = Awaited<ReturnType<typeof importFile>>;
+
+const ROWS_PER_TRANSACTION = 2000;
+
+/** Imports a bank file or a provider's settlement report, whole or not at all. */
+export async function importFile(context: InboxContext, file: FileToImport, dryRun = false) {
+  const { id, tenant, bytes } = file;
+  const reporter = await reporterOf(context, file);
+  if (reporter !== undefined)
+    return { report: await importReport(context, reporter, bytes, dryRun) };
+
+  const bank = context.banks.find(({ name }) => name === file.source);
+  const pieces = readStatements(bytes, bank ?? {});
+  const statements = { id, name: bytes.name, tenant, source: bank?.name, pieces };
+  return { statements: await importStatements(context, statements, { dryRun }) };
+}
+
+/** The provider whose report this is, unless it is a bank's file. */
+async function reporterOf(
+  context: InboxContext,
+  file: FileToImport,
+): Promise<OpenSource | undefined> {
+  if (file.source !== null) return context.opened.get(file.source);
+  if (await isBankFile(file.bytes, {})) return undefined;
+  const reporters = [...context.opened.values()].filter(
+    ({ source, provider }) => source.tenant === file.tenant && provider.readReport !== undefined,
+  );
+  const csvBanks = context.banks.filter(({ tenant, csv }) => tenant === file.tenant && csv);
+  if (reporters.length <= 1 && csvBanks.length === 0) return reporters[0];
+  const names = [...reporters.map(({ source }) => source), ...csvBanks].map(({ name }) => name);
+  const message = `${file.bytes.name} does not say whose it is. Name its source: ${names.join(" or ")}.`;
+  throw new Refusal("source_needed", message);
+}
+
+/**
+ * The whole report is read once before anything is booked. Booking then goes in short transactions,
+ * so that webhooks are not held up; if it is cut off it starts again, and books nothing twice.
+ */
+async function importReport(
+  context: InboxContext,
+  { source, provider }: OpenSource,
+  file: FileBytes,
+  dryRun: boolean,
+): Promise<ReportSummary> {
+  if (provider.readReport === undefined) {
+    throw new Refusal("no_reports", `The source ${source.name} has no settlement report to read.`);
+  }
+  const { db } = context;
+  const payoutIds = new Set<string>();
+  let count = 0;
+  for await (const rows of provider.readReport(file)) {
+    count += rows.length;
+    for (const { payoutId } of rows) if (payoutId !== undefined) payoutIds.add(payoutId);
+  }
+  const summary = { source: source.name, rows: count, payouts: payoutIds.size };
+  if (dryRun) return summary;
+
+  let fresh = 0;
+  for await (const rows of regroup(provider.readReport(file))) {
+    fresh += await db.transaction(async (tx) => {
+      const stored = await storeRows(tx, source.name, file.name, rows);
+      await applyFacts(tx, source, rows);
+      return stored;
+    });
+  }
+  await db.transaction((tx) => totalPayouts(tx, source, [...payoutIds], 0));
+  for (const bank of context.banks)
+    if (bank.tenant === source.tenant) await matchBank(context, bank);
+  return { ...summary, new_rows: fresh };
+}
+
+async function* regroup(groups: AsyncIterable<SettlementRow[]>): AsyncIterable<SettlementRow[]> {
+  let waiting: SettlementRow[] = [];
+  for await (const rows of groups) {
+    waiting = waiting.concat(rows);
+    while (waiting.length >= ROWS_PER_TRANSACTION) yield waiting.splice(0, ROWS_PER_TRANSACTION);
+  }
+  if (waiting.length > 0) yield waiting;
+}

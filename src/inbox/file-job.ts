@@ -1,0 +1,82 @@
+import { and, eq, sql } from "drizzle-orm";
+import { closeBreaks, openBreaks } from "../breaks/breaks.ts";
+import type { FileBytes } from "../platform/file-bytes.ts";
+import { describeError } from "../platform/log.ts";
+import { isOutage } from "../platform/outage.ts";
+import { Refusal } from "../platform/refusal.ts";
+import type { InboxContext } from "./context.ts";
+import { importFile } from "./file-import.ts";
+import { type StoredFile, withStoredFile } from "./file-store.ts";
+import { files } from "./tables.ts";
+
+const CLAIM = { claimedUntil: sql`now() + interval '15 seconds'` };
+const RENEW_CLAIM_MS = 5000;
+
+export const unclaimed = and(
+  eq(files.status, "waiting"),
+  sql`(${files.claimedUntil} is null or ${files.claimedUntil} < now())`,
+);
+
+/**
+ * Imports a stored file, unless it is done or another process is at it. The claim only saves work:
+ * importing twice adds nothing. `watch` may wrap the bytes to follow the progress.
+ */
+export async function runFileJob(
+  context: InboxContext,
+  id: number,
+  watch = (bytes: FileBytes): FileBytes => bytes,
+): Promise<void> {
+  const { db } = context;
+  const isThis = eq(files.id, id);
+  const [file] = await db.orm.update(files).set(CLAIM).where(and(isThis, unclaimed)).returning();
+  if (file === undefined) return;
+  const renewal = setInterval(() => {
+    db.orm
+      .update(files)
+      .set(CLAIM)
+      .where(isThis)
+      .catch(() => {});
+  }, RENEW_CLAIM_MS);
+  try {
+    const summary = await withStoredFile(db, file, (bytes) =>
+      importFile(context, { ...file, bytes: watch(bytes) }),
+    );
+    await finish(context, file, { status: "imported", summary });
+  } catch (error) {
+    if (isOutage(error)) throw error;
+    if (!(error instanceof Refusal))
+      context.log.error({ err: error, file: file.name }, "import failed");
+    const refusal =
+      error instanceof Refusal
+        ? { code: error.code, message: error.message }
+        : { code: "import_failed", message: `${file.name}: ${describeError(error)}` };
+    await finish(context, file, { status: "refused", refusal });
+  } finally {
+    clearInterval(renewal);
+  }
+}
+
+async function finish(
+  { db }: InboxContext,
+  { id, tenant, source, name }: StoredFile,
+  result: Pick<typeof files.$inferInsert, "status" | "summary" | "refusal">,
+): Promise<void> {
+  const key = { tenant, source: source ?? undefined, kind: "file_refused", subject: name };
+  await db.transaction(async (tx) => {
+    const [file] = await tx.orm
+      .update(files)
+      .set({ ...result, claimedUntil: null })
+      .where(eq(files.id, id))
+      .returning();
+    if (!result.refusal) {
+      await closeBreaks(
+        tx,
+        [key, { ...key, source: undefined }],
+        "a file of this name was imported",
+      );
+    } else if (file?.unattended) {
+      const summary = `A file was refused and is kept. ${result.refusal.message}`;
+      await openBreaks(tx, [{ ...key, severity: "page", summary, evidence: { file: id } }]);
+    }
+  });
+}

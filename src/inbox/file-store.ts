@@ -1,0 +1,125 @@
+import { createHash } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { and, eq, isNull } from "drizzle-orm";
+import type { Database, Sql } from "../platform/database.ts";
+import { type FileBytes, fileOnDisk } from "../platform/file-bytes.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { fileChunks, files } from "./tables.ts";
+
+export type StoredFile = typeof files.$inferSelect;
+
+export interface IncomingFile {
+  tenant: string;
+  source?: string | undefined;
+  name: string;
+  bytes: AsyncIterable<Uint8Array>;
+  /** Nobody is waiting for the result, so a refusal pages. */
+  scheduled?: boolean | undefined;
+}
+
+const FILE_BYTES_MAX = 2 * 1024 ** 3;
+const CHUNK_BYTES = 1024 * 1024;
+const NAME_LENGTH_MAX = 255;
+
+/** Commits a file, unless the same bytes are there already. One that was refused gets a new try. */
+export async function storeFile(db: Database, file: IncomingFile) {
+  const { tenant, source = null, scheduled: unattended = false } = file;
+  const name = file.name.replace(/\p{Cc}/gu, " ").slice(0, NAME_LENGTH_MAX);
+  const hash = createHash("sha256");
+  let size = 0;
+  async function* measured(): AsyncIterable<Uint8Array> {
+    for await (const chunk of file.bytes) {
+      size += chunk.length;
+      if (size > FILE_BYTES_MAX) {
+        throw new Refusal("file_too_large", `${name} is over the limit of 2 GiB.`, { status: 413 });
+      }
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+
+  // Spooled first, so that a slow sender never holds a transaction open.
+  return withSpool(measured(), (path) => {
+    const sha256 = hash.digest("hex");
+    return db.transaction(async (tx) => {
+      const sameSource = source === null ? isNull(files.source) : eq(files.source, source);
+      const [known] = await tx.orm
+        .select({ id: files.id, status: files.status })
+        .from(files)
+        .where(and(eq(files.sha256, sha256), eq(files.tenant, tenant), sameSource));
+      if (known !== undefined && known.status !== "refused")
+        return { id: known.id, duplicate: true };
+
+      const fresh = {
+        name,
+        unattended,
+        status: "waiting",
+        refusal: null,
+        receivedAt: "now",
+      } as const;
+      const [stored] = await tx.orm
+        .insert(files)
+        .values({ tenant, source, sha256, size, ...fresh })
+        .onConflictDoUpdate({ target: [files.sha256, files.tenant, files.source], set: fresh })
+        .returning({ id: files.id });
+      if (stored === undefined) throw new Error("the file was not stored");
+      await storeChunks(tx, stored.id, path);
+      return { id: stored.id, duplicate: false };
+    });
+  });
+}
+
+async function storeChunks(tx: Sql, fileId: number, path: string): Promise<void> {
+  let position = 0;
+  for await (const bytes of createReadStream(path, { highWaterMark: CHUNK_BYTES })) {
+    await tx.orm.insert(fileChunks).values({ fileId, position, bytes }).onConflictDoNothing();
+    position += 1;
+  }
+}
+
+/** Readers go through a file more than once, so it is copied out of the database first. */
+export function withStoredFile<T>(
+  db: Database,
+  { id, name }: StoredFile,
+  use: (file: FileBytes) => Promise<T>,
+): Promise<T> {
+  async function* chunks(): AsyncIterable<Buffer> {
+    for (let position = 0; ; position += 1) {
+      const [chunk] = await db.orm
+        .select({ bytes: fileChunks.bytes })
+        .from(fileChunks)
+        .where(and(eq(fileChunks.fileId, id), eq(fileChunks.position, position)));
+      if (chunk === undefined) return;
+      yield chunk.bytes;
+    }
+  }
+  return withSpool(chunks(), async (path) => use({ ...(await fileOnDisk(path)), name }));
+}
+
+export async function findFile(db: Sql, id: number): Promise<StoredFile | undefined> {
+  const [file] = await db.orm.select().from(files).where(eq(files.id, id));
+  return file;
+}
+
+/** Its sender has stopped waiting, so from now on a refusal must page. */
+export async function leaveUnattended(db: Sql, id: number): Promise<void> {
+  await db.orm
+    .update(files)
+    .set({ unattended: true })
+    .where(and(eq(files.id, id), eq(files.status, "waiting")));
+}
+
+async function withSpool<T>(bytes: AsyncIterable<Uint8Array>, use: (path: string) => Promise<T>) {
+  const folder = await mkdtemp(join(tmpdir(), "tallyhook-"));
+  try {
+    const path = join(folder, "file");
+    await pipeline(bytes, createWriteStream(path));
+    return await use(path);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

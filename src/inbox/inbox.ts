@@ -1,0 +1,151 @@
+import { matchBank } from "../matching/match.ts";
+import { occasionalWarning } from "../platform/log.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { openProvider } from "../providers/list.ts";
+import type { Delivery, Fetched, WebhookRequest } from "../providers/provider.ts";
+import { type InboxContext, type OpenSource, providerNamed } from "./context.ts";
+import { drainLane } from "./drain.ts";
+import { runFetches } from "./fetch.ts";
+import { runFileJob, unclaimed } from "./file-job.ts";
+import { type IncomingFile, storeFile } from "./file-store.ts";
+import { countBadSignatures, noteArrivals } from "./health.ts";
+import { type Jobs, wake } from "./jobs.ts";
+import { createStore, type StoreDeliveries } from "./store.ts";
+import { files } from "./tables.ts";
+
+interface Intake extends OpenSource {
+  store: StoreDeliveries;
+  noteArrival: () => void;
+  noteRefusal: (error: unknown) => void;
+}
+
+const SWEEP_EVERY_MS = 2000;
+
+export async function openInbox(context: Omit<InboxContext, "opened">): Promise<Inbox> {
+  const opened = new Map<string, OpenSource>();
+  for (const source of context.providers) {
+    opened.set(source.name, { source, provider: await openProvider(source) });
+  }
+  return new Inbox({ ...context, opened });
+}
+
+/** Everything from outside is committed here first, and booked from here. */
+export class Inbox {
+  readonly context: InboxContext;
+  readonly #intakes = new Map<string, Intake>();
+  #sweeper: NodeJS.Timeout | undefined;
+
+  constructor(context: InboxContext) {
+    this.context = context;
+  }
+
+  /** Verifies and commits a webhook. Gives the body of the answer, if the provider wants one. */
+  async receive(source: string, request: WebhookRequest): Promise<string | undefined> {
+    const { provider, store, noteArrival, noteRefusal } = this.#intake(source);
+    let deliveries: Delivery[];
+    try {
+      deliveries = await provider.receive(request);
+    } catch (error) {
+      noteRefusal(error);
+      throw error;
+    }
+    await store(deliveries);
+    noteArrival();
+    return provider.acknowledgement;
+  }
+
+  store(source: string, deliveries: Delivery[]): Promise<void> {
+    return this.#intake(source).store(deliveries);
+  }
+
+  async storeFile(file: IncomingFile): Promise<{ id: number; duplicate: boolean }> {
+    this.requireSource(file.tenant, file.source);
+    const stored = await storeFile(this.context.db, file);
+    wake(this.context, "files", { id: stored.id });
+    return stored;
+  }
+
+  /** Takes an answer from a provider's API like any delivery or file. */
+  async accept({ name, tenant }: OpenSource["source"], fetched: Fetched): Promise<void> {
+    if ("deliveries" in fetched) await this.store(name, fetched.deliveries);
+    else await this.storeFile({ ...fetched, tenant, source: name, scheduled: true });
+  }
+
+  requireSource(tenant: string, name: string | undefined): void {
+    const { banks, providers } = this.context;
+    const names = [...providers, ...banks]
+      .filter((each) => each.tenant === tenant)
+      .map((each) => each.name);
+    if (name === undefined || names.includes(name)) return;
+    const message = `No source is named ${JSON.stringify(name)}. Sources: ${names.join(", ") || "none"}.`;
+    throw new Refusal("unknown_source", message, { status: 404, field: "source" });
+  }
+
+  /** Makes this process a worker. */
+  work(): void {
+    const { context } = this;
+    const { queues, lanes, opened, banks } = context;
+    queues.work<Jobs["events"]>("events", lanes * 2, async (job) => {
+      const open = opened.get(job.source);
+      if (open !== undefined) await drainLane(context, open, job);
+    });
+    queues.work<Jobs["fetches"]>("fetches", 2, async (job) => {
+      const open = opened.get(job.source);
+      if (open === undefined) return;
+      await runFetches(context, open, (fetched) => this.accept(open.source, fetched));
+    });
+    queues.work<Jobs["files"]>("files", 1, ({ id }) => runFileJob(context, id));
+    queues.work<Jobs["matching"]>("matching", 1, async (job) => {
+      const bank = banks.find(({ name }) => name === job.bank);
+      if (bank !== undefined) await matchBank(context, bank);
+    });
+
+    const warn = occasionalWarning(context.log, "the sweep for unfinished work failed");
+    const sweep = async (): Promise<void> => {
+      await this.#sweep().catch(warn);
+      this.#sweeper?.refresh();
+    };
+    this.#sweeper = setTimeout(() => void sweep(), SWEEP_EVERY_MS);
+    void sweep();
+  }
+
+  close(): void {
+    clearTimeout(this.#sweeper);
+    this.#sweeper = undefined;
+  }
+
+  /** Queues whatever is stored and not done, so that a lost job costs only a delay. */
+  async #sweep(): Promise<void> {
+    const { context } = this;
+    const { db } = context;
+    const lanes = await db.query<Jobs["events"]>(
+      "select distinct source, lane from tallyhook.backlog",
+    );
+    for (const job of lanes) wake(context, "events", job);
+    const sources = await db.query<Jobs["fetches"]>(
+      "select distinct source from tallyhook.fetches where due_at <= now()",
+    );
+    for (const job of sources) wake(context, "fetches", job);
+    const waiting = await db.orm
+      .select({ id: files.id })
+      .from(files)
+      .where(unclaimed)
+      .orderBy(files.id);
+    for (const job of waiting) wake(context, "files", job);
+  }
+
+  #intake(name: string): Intake {
+    let intake = this.#intakes.get(name);
+    if (intake === undefined) {
+      const open = providerNamed(this.context, name);
+      intake = {
+        ...open,
+        store: createStore(this.context, name, open.source.tenant),
+        noteArrival: noteArrivals(this.context, name),
+        noteRefusal: countBadSignatures(this.context, name),
+      };
+      this.#intakes.set(name, intake);
+    }
+    return intake;
+  }
+}

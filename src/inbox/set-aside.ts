@@ -1,0 +1,63 @@
+import { openBreaks } from "../breaks/breaks.ts";
+import type { BreakKey, Finding } from "../breaks/finding.ts";
+import type { Sql } from "../platform/database.ts";
+import type { ProviderSource } from "../providers/list.ts";
+
+/** An event that is kept and not booked. */
+export interface Aside {
+  id: number;
+  eventId: string;
+  status: "ignored" | "parked";
+  reason: string;
+  /** The event's mode, when the source is set to the other. */
+  mode?: "live" | "test";
+}
+
+const REASON_LENGTH_MAX = 500;
+
+export async function setAside(tx: Sql, source: ProviderSource, events: Aside[]): Promise<void> {
+  if (events.length === 0) return;
+  const reasons = events.map(({ reason }) =>
+    reason.replaceAll("\0", "").slice(0, REASON_LENGTH_MAX),
+  );
+  await tx.query(
+    `update tallyhook.deliveries set set_aside = aside.status, reason = aside.reason
+       from unnest($1::bigint[], $2::text[], $3::text[]) as aside (id, status, reason)
+      where deliveries.id = any ($1) and deliveries.id = aside.id`,
+    [events.map(({ id }) => id), events.map(({ status }) => status), reasons],
+  );
+  const findings = events.flatMap(({ eventId, status, mode }, index) => {
+    if (mode !== undefined) return wrongMode(source, mode);
+    return status === "parked" ? parkedEvent(source, eventId, reasons[index]) : [];
+  });
+  await openBreaks(tx, findings);
+}
+
+export function parkedKey({ tenant, name }: ProviderSource, eventId: string): BreakKey {
+  return { tenant, source: name, kind: "event_parked", subject: eventId };
+}
+
+export function wrongModeKey({ tenant, name }: ProviderSource): BreakKey {
+  return { tenant, source: name, kind: "wrong_mode", subject: `sources.${name}.mode` };
+}
+
+function parkedEvent(source: ProviderSource, eventId: string, reason = ""): Finding {
+  return {
+    ...parkedKey(source, eventId),
+    severity: "page",
+    summary: `The event ${eventId} is kept and not booked: ${reason}`,
+    evidence: { reason },
+  };
+}
+
+/** Real money that is being ignored pages. A stray test event does not. */
+function wrongMode(source: ProviderSource, mode: "live" | "test"): Finding {
+  return {
+    ...wrongModeKey(source),
+    severity: mode === "live" ? "page" : "notice",
+    summary:
+      `${source.name} gets ${mode} events and ignores them. To book them, set ` +
+      `sources.${source.name}.mode to ${mode} and run: tallyhook events retry --source ${source.name} --ignored`,
+    evidence: { mode },
+  };
+}

@@ -1,0 +1,112 @@
+import { sql } from "drizzle-orm";
+import {
+  bigint,
+  boolean,
+  index,
+  integer,
+  json,
+  primaryKey,
+  smallint,
+  text,
+  unique,
+} from "drizzle-orm/pg-core";
+import { bytea, instant, tallyhook } from "../platform/schema.ts";
+
+const id = () => bigint({ mode: "number" }).primaryKey().generatedAlwaysAsIdentity();
+
+export const deliveries = tallyhook.table(
+  "deliveries",
+  {
+    id: id(),
+    receivedAt: instant().notNull().defaultNow(),
+    lane: smallint().notNull(),
+    source: text().notNull(),
+    eventId: text().notNull(),
+    /** Set only on the few that were not booked. */
+    setAside: text().$type<"ignored" | "parked">(),
+    reason: text(),
+    /** Null once purged. */
+    body: bytea(),
+  },
+  (table) => [
+    unique().on(table.eventId, table.source),
+    index()
+      .on(table.setAside, table.id)
+      .where(sql`${table.setAside} is not null`),
+  ],
+);
+
+/**
+ * Deliveries that are stored and not done. One row covers a whole group commit and goes with the
+ * postings' commit, so finishing an event never rewrites its large row.
+ */
+export const backlog = tallyhook.table(
+  "backlog",
+  {
+    id: id(),
+    source: text().notNull(),
+    lane: smallint().notNull(),
+    deliveryIds: bigint({ mode: "number" }).array().notNull(),
+    createdAt: instant().notNull().defaultNow(),
+  },
+  (table) => [index().on(table.source, table.lane, table.id)],
+);
+
+/** What events have asked to be fetched from their provider. */
+export const fetches = tallyhook.table(
+  "fetches",
+  {
+    source: text().notNull(),
+    what: text().notNull(),
+    createdAt: instant().notNull().defaultNow(),
+    attempts: integer().notNull().default(0),
+    dueAt: instant().notNull().defaultNow(),
+  },
+  (table) => [primaryKey({ columns: [table.source, table.what] })],
+);
+
+export const sourceStates = tallyhook.table("source_states", {
+  source: text().primaryKey(),
+  paused: boolean().notNull().default(false),
+  /** To within a second. */
+  lastReceivedAt: instant(),
+  badSignatures: integer().notNull().default(0),
+  badSignaturesAt: instant(),
+});
+
+export const files = tallyhook.table(
+  "files",
+  {
+    id: id(),
+    tenant: text().notNull(),
+    /** Null when a statement is to find its source by its account. */
+    source: text(),
+    name: text().notNull(),
+    sha256: text().notNull(),
+    size: bigint({ mode: "number" }).notNull(),
+    receivedAt: instant().notNull().defaultNow(),
+    status: text().$type<"waiting" | "imported" | "refused">().notNull().default("waiting"),
+    /** Nobody is waiting for the result, so a refusal pages. */
+    unattended: boolean().notNull(),
+    /** Until when a process is known to be importing it. */
+    claimedUntil: instant(),
+    summary: json().$type<Record<string, unknown>>(),
+    refusal: json().$type<{ code: string; message: string }>(),
+  },
+  (table) => [
+    unique().on(table.sha256, table.tenant, table.source).nullsNotDistinct(),
+    index()
+      .on(table.receivedAt)
+      .where(sql`${table.status} = 'waiting'`),
+  ],
+);
+
+export const fileChunks = tallyhook.table(
+  "file_chunks",
+  {
+    fileId: bigint({ mode: "number" }).notNull(),
+    position: integer().notNull(),
+    bytes: bytea().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.fileId, table.position] })],
+);

@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { parseAmount } from "../money/amounts.ts";
+import { accountCode } from "../platform/source-settings.ts";
+import { fillTemplate } from "./templates.ts";
+
+const ownerTemplate = z
+  .string()
+  .refine(
+    (template) => accountCode.safeParse(fillTemplate(template, () => "x")).success,
+    'must be an account code, with fields in braces: "liability:wallet:{metadata.user_id}"',
+  )
+  .refine(
+    (template) => !/\}[^:]*\{/.test(template),
+    "may have only one field in each segment, or two owners could share an account",
+  );
+
+const fixedFees = z.record(z.string(), z.coerce.string()).superRefine((fees, context) => {
+  for (const [currency, text] of Object.entries(fees)) {
+    try {
+      if (parseAmount(text, currency) < 0n) throw new Error("must not be negative");
+    } catch (error) {
+      context.addIssue({ code: "custom", path: [currency], message: (error as Error).message });
+    }
+  }
+});
+
+const platformFee = z.strictObject({
+  /** In major units, by currency. */
+  fixed: fixedFees.optional(),
+  percent: z.coerce
+    .string()
+    .regex(/^\d{1,2}(\.\d{1,4})?$/, "must be under 100, with at most four decimals")
+    .optional(),
+  /** A field that holds the fee in minor units. */
+  from: z
+    .string()
+    .regex(/^\{[^{}]+\}$/, 'must be one field in braces: "{application_fee_amount}"')
+    .optional(),
+  on_refund: z.enum(["proportional", "keep"]).default("proportional"),
+});
+
+const ACCOUNT_ROLES = [
+  "clearing",
+  "transit",
+  "suspense",
+  "fees",
+  "disputes",
+  "dispute_fees",
+  "platform_fee",
+  "reserve",
+  "adjustments",
+  "fx_bridge",
+  "fx_gain",
+  "fx_loss",
+] as const;
+
+/** The settings that say how a provider's money is booked. */
+export const ruleSettings = {
+  owner: ownerTemplate.optional(),
+  /** Where events carry the reference of the app's hold. */
+  reference: z.string().default("{metadata.reference}"),
+  /** The bank source that payouts reach. */
+  bank: z.string().optional(),
+  accounts: z.partialRecord(z.enum(ACCOUNT_ROLES), accountCode).default({}),
+  platform_fee: platformFee.optional(),
+  credit_in: z.enum(["payment_currency", "settlement_currency"]).default("payment_currency"),
+};
+
+export type RuledSource = z.output<z.ZodObject<typeof ruleSettings>> & {
+  name: string;
+  tenant: string;
+};
+
+/** A source's rules with every default filled in, as they are stored with its movements. */
+export type Rules = ReturnType<typeof rulesOf>;
+
+export function rulesOf(source: RuledSource) {
+  const { name } = source;
+  const fees = source.accounts.fees ?? `expense:fees:${name}`;
+  return {
+    owner: source.owner ?? "revenue:sales",
+    platformFee: source.platform_fee,
+    creditIn: source.credit_in,
+    accounts: {
+      clearing: `asset:clearing:${name}`,
+      transit: `asset:transit:${name}`,
+      suspense: `liability:suspense:${name}`,
+      fees,
+      dispute_fees: fees,
+      platform_fee: "revenue:platform_fees",
+      reserve: `asset:reserve:${name}`,
+      adjustments: `expense:adjustments:${name}`,
+      fx_bridge: `equity:fx:${name}`,
+      fx_gain: "revenue:fx_gain",
+      fx_loss: "expense:fx_loss",
+      ...source.accounts,
+    },
+  };
+}

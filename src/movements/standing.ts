@@ -1,0 +1,141 @@
+import type { AppHold } from "../ledger/bookings.ts";
+import { type HoldShape, shapeOf } from "./app-hold.ts";
+import { carries, factsOf, type KeptFact, type Movement, movementsOf } from "./movement.ts";
+import { type Outcome, outcomeOf, unexplainedRefunds } from "./outcome.ts";
+import { ownerOf, platformFeeOf, type Share, wholly } from "./owners.ts";
+import type { Rules } from "./settings.ts";
+
+/** A movement, how much of it has moved, and whose money it is. */
+export interface Standing {
+  movement: Movement;
+  outcome: Outcome;
+  /** 1 if a positive amount comes in to the provider's balance, -1 if it goes out. */
+  inward: bigint;
+  share: Share;
+  /** The payment that a refund or dispute belongs to. */
+  payment?: Standing | undefined;
+  /** The app's hold that this movement settles. */
+  shape?: HoldShape | undefined;
+  /** The app's hold that it names, but that another movement settles. */
+  surplusTo?: AppHold | undefined;
+}
+
+/** Decides where each movement of a family stands. Payments come first. */
+export function standingsOf(
+  facts: readonly KeptFact[],
+  rules: Rules,
+  holds: readonly AppHold[],
+): Standing[] {
+  const movements = movementsOf(facts);
+  const standings = [...movements, ...impliedRefunds(movements)].map((movement): Standing => ({
+    movement,
+    outcome: outcomeOf(movement),
+    inward: movement.kind === "payment" || movement.kind === "adjustment" ? 1n : -1n,
+    share: wholly(rules.accounts.suspense),
+  }));
+  for (const hold of holds) assignHold(hold, standings, rules);
+
+  const payments = standings.filter(({ movement }) => movement.kind === "payment");
+  const others = standings.filter(({ movement }) => movement.kind !== "payment");
+  for (const payment of payments) payment.share = shareOfPayment(payment, rules);
+  for (const other of others) {
+    other.payment = payments.find(({ movement }) => belongsTo(other.movement, movement));
+    // Some providers tell of a released authorisation as a refund, though no money had moved.
+    if (other.movement.kind === "refund" && wasReleased(other.payment)) {
+      other.outcome = { ...other.outcome, heldMinor: 0n, postedMinor: 0n };
+    }
+    other.share = shareOfOther(other, others, rules);
+  }
+  return [...payments, ...others];
+}
+
+function belongsTo({ facts }: Movement, payment: Movement): boolean {
+  return facts.some(({ paymentIds }) => paymentIds?.some((id) => payment.ids.includes(id)));
+}
+
+function wasReleased(payment: Standing | undefined): boolean {
+  if (payment === undefined || !payment.outcome.abandoned) return false;
+  const { facts } = payment.movement;
+  return factsOf(facts, "cancelled").length > 0 && factsOf(facts, "captured").length === 0;
+}
+
+/** Refunds that are known only from a payment's running total stand in as one. */
+function impliedRefunds(movements: Movement[]): Movement[] {
+  return movements.flatMap((payment): Movement[] => {
+    const total = factsOf(payment.facts, "refunded").at(-1);
+    if (total === undefined) return [];
+    const refunds = movements.filter((each) => each.kind === "refund" && belongsTo(each, payment));
+    const amountMinor = unexplainedRefunds(payment, refunds);
+    if (amountMinor === 0n) return [];
+    const { ids, id } = payment;
+    const claim = { type: "captured", amountMinor, currency: total.claim.currency } as const;
+    const { at, authority } = total;
+    const fact: KeptFact = { kind: "refund", ids, paymentIds: ids, at, authority, claim };
+    return [{ kind: "refund", id, ids, facts: [fact] }];
+  });
+}
+
+/** Of the movements that carry the hold's reference, the one that got furthest settles it. */
+function assignHold(hold: AppHold, standings: Standing[], rules: Rules): void {
+  const progress = ({ outcome }: Standing): number =>
+    outcome.postedMinor !== 0n ? 2 : Number(outcome.heldMinor !== 0n);
+  const candidates = standings.filter(
+    ({ movement, shape }) => shape === undefined && carries(movement, hold.reference),
+  );
+  let taken = false;
+  for (const standing of candidates.sort((a, b) => progress(b) - progress(a))) {
+    // A movement known only to have failed has no currency of its own.
+    const currency = standing.outcome.currency || (hold.legs[0]?.currency ?? "");
+    const shape = shapeOf(hold, currency, standing.inward, rules.accounts.clearing);
+    if (shape === undefined || standing.movement.kind === "dispute") continue;
+    if (taken) standing.surplusTo = hold;
+    else standing.shape = shape;
+    taken = true;
+  }
+}
+
+function shareOfPayment(payment: Standing, rules: Rules): Share {
+  if (payment.shape !== undefined) return wholly(payment.shape.owner);
+  const account = payment.surplusTo === undefined ? ownerOf(payment.movement, rules) : undefined;
+  if (account === undefined) return wholly(rules.accounts.suspense);
+  const { postedMinor, currency } = payment.outcome;
+  const cutMinor = platformFeeOf(payment.movement, postedMinor, currency, rules);
+  return { account, cutMinor, ofMinor: postedMinor };
+}
+
+function shareOfOther(standing: Standing, others: Standing[], rules: Rules): Share {
+  const { movement, payment, shape } = standing;
+  const { accounts } = rules;
+  if (shape !== undefined) return wholly(shape.owner);
+  if (standing.surplusTo !== undefined) return wholly(accounts.suspense);
+  const owner = payment?.share.account ?? ownerOf(undefined, rules) ?? accounts.suspense;
+  switch (movement.kind) {
+    case "payout":
+      return wholly(accounts.transit);
+    case "dispute":
+      return wholly(accounts.disputes ?? owner);
+    case "refund": {
+      const earlier = others
+        .slice(0, others.indexOf(standing))
+        .filter((each) => each.movement.kind === "refund" && each.payment === payment);
+      const cutMinor = returnedCut(standing, earlier, rules);
+      return { account: owner, cutMinor, ofMinor: standing.outcome.postedMinor };
+    }
+    default: {
+      const byClass = { reserve: accounts.reserve, other: accounts.adjustments };
+      const as = factsOf(movement.facts, "classified").at(-1)?.claim.as ?? "unknown";
+      return wholly(as === "unknown" ? accounts.suspense : byClass[as]);
+    }
+  }
+}
+
+/** Worked out on the running total, so that refunds in full return the platform's fee exactly. */
+function returnedCut({ payment, outcome }: Standing, earlier: Standing[], rules: Rules): bigint {
+  if (payment === undefined || payment.share.cutMinor === 0n) return 0n;
+  if (rules.platformFee?.on_refund !== "proportional") return 0n;
+  const { cutMinor, ofMinor } = payment.share;
+  const returnedAt = (totalMinor: bigint): bigint =>
+    totalMinor < ofMinor ? (cutMinor * totalMinor) / ofMinor : cutMinor;
+  const beforeMinor = earlier.reduce((total, each) => total + each.outcome.postedMinor, 0n);
+  return returnedAt(beforeMinor + outcome.postedMinor) - returnedAt(beforeMinor);
+}

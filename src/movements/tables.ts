@@ -1,0 +1,101 @@
+import { sql } from "drizzle-orm";
+import {
+  bigint,
+  boolean,
+  date,
+  index,
+  integer,
+  primaryKey,
+  text,
+  unique,
+} from "drizzle-orm/pg-core";
+import { instant, tallyhook } from "../platform/schema.ts";
+
+const minor = () => bigint({ mode: "bigint" });
+
+/**
+ * One row for each provider id and reference. A payment, its refunds and its disputes form a
+ * family, which is kept on one of its rows; the others lead to it.
+ */
+export const links = tallyhook.table(
+  "links",
+  {
+    source: text().notNull(),
+    key: text().notNull(),
+    /** The row that this one's family is on, or the next one on the way there. */
+    root: text(),
+    /** JSON: the family's facts and what is booked for them. */
+    family: text(),
+    /** JSON: the families that carry this key as a reference, while no hold has it. */
+    claimants: text(),
+    /** The app has made a hold with this key as its reference. */
+    held: boolean().notNull(),
+    /** When the oldest money moved that an event has told of and no report has. */
+    unreportedAt: instant(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.key, table.source] }),
+    index()
+      .on(table.source, table.unreportedAt)
+      .where(sql`${table.unreportedAt} is not null`),
+  ],
+);
+
+/** Each version of a source's rules. A family keeps the one under which it was first seen. */
+export const ruleSets = tallyhook.table(
+  "rule_sets",
+  {
+    id: integer().primaryKey().generatedAlwaysAsIdentity(),
+    source: text().notNull(),
+    rules: text().notNull(),
+    since: instant().notNull().defaultNow(),
+  },
+  (table) => [unique().on(table.source, table.rules)],
+);
+
+export const payouts = tallyhook.table(
+  "payouts",
+  {
+    source: text().notNull(),
+    payoutId: text().notNull(),
+    tenant: text().notNull(),
+    currency: text().notNull(),
+    /** Positive towards the bank. A failed payout keeps the amount that it had. */
+    amountMinor: minor().notNull(),
+    status: text().$type<"pending" | "paid" | "failed">().notNull(),
+    /** When the provider first told of it. */
+    createdAt: instant().notNull(),
+    arrivalDate: date({ mode: "string" }),
+    /** Texts other than its id that its bank line may carry. */
+    bankReferences: text().array().notNull(),
+    transitAccount: text().notNull(),
+    /** The sum of its settlement rows, once there are any. */
+    rowsMinor: minor(),
+    /** From when all of its rows should be in. */
+    rowsCompleteAt: instant(),
+  },
+  (table) => [primaryKey({ columns: [table.source, table.payoutId] })],
+);
+
+export const settlementRows = tallyhook.table(
+  "settlement_rows",
+  {
+    source: text().notNull(),
+    rowId: text().notNull(),
+    type: text().notNull(),
+    payoutId: text(),
+    movementId: text().notNull(),
+    currency: text().notNull(),
+    grossMinor: minor().notNull(),
+    feeMinor: minor().notNull(),
+    at: instant().notNull(),
+    /** The file or event that first showed it. */
+    origin: text().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.rowId, table.source] }),
+    index().on(table.payoutId),
+    index().on(table.movementId),
+    index().on(table.source, table.at),
+  ],
+);

@@ -1,0 +1,34 @@
+const FIELD = /\{([^{}]+)\}/g;
+const VALUE_LENGTH_MAX = 255;
+
+/** The paths that a template such as `liability:wallet:{metadata.user_id}` names. */
+export function fieldsOf(template: string): string[] {
+  return Array.from(template.matchAll(FIELD), ([, path]) => path ?? "");
+}
+
+/** The filled template, or nothing if any field has no value. */
+export function fillTemplate(
+  template: string,
+  valueOf: (path: string) => string | undefined,
+): string | undefined {
+  let complete = true;
+  const filled = template.replace(FIELD, (_, path: string) => {
+    const value = valueOf(path);
+    if (value === undefined) complete = false;
+    return value ?? "";
+  });
+  return complete ? filled : undefined;
+}
+
+/** The text or whole number at a dotted path of a provider's object. */
+export function valueAt(object: unknown, path: string): string | undefined {
+  let value = object;
+  for (const name of path.split(".")) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, name))
+      return undefined;
+    value = (value as Record<string, unknown>)[name];
+  }
+  if (typeof value === "bigint" || Number.isSafeInteger(value)) return String(value);
+  if (typeof value !== "string" || value.includes("\0")) return undefined;
+  return value !== "" && value.length <= VALUE_LENGTH_MAX ? value : undefined;
+}
