@@ -1,3 +1,4 @@
+import { dataFolder } from "./data-folder.ts";
 import { connectDatabase, type Database } from "./database.ts";
 import { attachEmbedded } from "./embedded/attach.ts";
 import type { Logger } from "./log.ts";
@@ -37,7 +38,7 @@ export async function openStorage(env: NodeJS.ProcessEnv, log: Logger): Promise<
 
   const { url, ensureRunning, detach } =
     serverUrl === undefined
-      ? await attachEmbedded(env.TALLYHOOK_DATA || ".tallyhook")
+      ? await attachEmbedded(dataFolder(env))
       : { url: serverUrl, ensureRunning: undefined, detach: undefined };
   const db = connectDatabase(url, { size, ensureRunning });
   const replica = replicaUrl === undefined ? undefined : connectDatabase(replicaUrl, { size });

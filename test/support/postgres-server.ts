@@ -2,6 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import pg from "pg";
 import { connectDatabase } from "../../src/platform/database.ts";
 import { eventually } from "./eventually.ts";
 import {
@@ -119,6 +120,6 @@ export async function startPgBouncer(serverPort) {
   const server = spawnTied(findProgram("pgbouncer"), ["pgbouncer.ini"], { ...user, cwd });
   server.unref();
   const url = (name = "postgres") => `postgres://postgres@127.0.0.1:${port}/${name}`;
-  await eventually(() => queryOnce(url(), "select 1"));
+  await eventually(() => new pg.Client(url()).connect().then((client) => client.end()));
   return { port, url, stop: () => endProcess(server, "SIGKILL") };
 }

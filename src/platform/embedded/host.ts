@@ -24,7 +24,8 @@ process.stderr.on("error", () => {});
 // A supervisor signals every process at once, and the users need the database to finish their work.
 for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => {});
 
-const lock = await tryLock();
+// Its starter may have joined another host meanwhile.
+const lock = process.connected ? await tryLock() : undefined;
 if (lock === undefined) process.exit(0);
 
 const engine = await openEngine(resolve("../postgres"), fail);
