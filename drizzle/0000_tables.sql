@@ -111,6 +111,115 @@ CREATE TABLE "tallyhook"."source_states" (
 	"bad_signatures_at" timestamp with time zone
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."accounts" (
+	"id" integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."accounts_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 2147483647 START WITH 1 CACHE 1),
+	"tenant" text NOT NULL,
+	"code" text NOT NULL,
+	"currency" text NOT NULL,
+	"shards" smallint NOT NULL,
+	"allow_negative" boolean NOT NULL,
+	"frozen" boolean DEFAULT false NOT NULL,
+	"low_water_minor" bigint,
+	"floor_group_id" integer,
+	"weight_bps" integer
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."balance_marks" (
+	"account_id" integer NOT NULL,
+	"shard" smallint NOT NULL,
+	"recorded_at" timestamp with time zone NOT NULL,
+	"debits" bigint DEFAULT 0 NOT NULL,
+	"credits" bigint DEFAULT 0 NOT NULL,
+	"pending_debits" bigint DEFAULT 0 NOT NULL,
+	"pending_credits" bigint DEFAULT 0 NOT NULL,
+	CONSTRAINT "balance_marks_pkey" PRIMARY KEY("account_id","shard","recorded_at")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."balances" (
+	"account_id" integer NOT NULL,
+	"shard" smallint NOT NULL,
+	"unmarked" smallint DEFAULT 0 NOT NULL,
+	"debits" bigint DEFAULT 0 NOT NULL,
+	"credits" bigint DEFAULT 0 NOT NULL,
+	"pending_debits" bigint DEFAULT 0 NOT NULL,
+	"pending_credits" bigint DEFAULT 0 NOT NULL,
+	"swept_minor" bigint DEFAULT 0 NOT NULL,
+	"recorded_at" timestamp with time zone DEFAULT '1970-01-01T00:00:00Z' NOT NULL,
+	CONSTRAINT "balances_pkey" PRIMARY KEY("account_id","shard")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."chain_heads" (
+	"chain" smallint PRIMARY KEY NOT NULL,
+	"sequence" bigint NOT NULL,
+	"hash" "bytea" NOT NULL,
+	"recorded_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."entries" (
+	"sequence" bigint NOT NULL,
+	"debit_minor" bigint NOT NULL,
+	"recorded_at" timestamp with time zone NOT NULL,
+	"effective_at" timestamp with time zone NOT NULL,
+	"account_id" integer NOT NULL,
+	"ordinal" integer NOT NULL,
+	"chain" smallint NOT NULL,
+	"position" smallint NOT NULL,
+	"shard" smallint NOT NULL,
+	"lag" smallint NOT NULL,
+	"kind" text NOT NULL,
+	"currency" text NOT NULL,
+	CONSTRAINT "entries_pkey" PRIMARY KEY("chain","sequence","position"),
+	CONSTRAINT "entries_amount" CHECK (debit_minor <> 0)
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."floor_groups" (
+	"id" integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."floor_groups_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 2147483647 START WITH 1 CACHE 1),
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	"floor_minor" bigint NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."open_holds" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"expires_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."requests" (
+	"recorded_at" timestamp with time zone NOT NULL,
+	"status" smallint NOT NULL,
+	"tenant" text NOT NULL,
+	"key" text NOT NULL,
+	"fingerprint" "bytea" NOT NULL,
+	"transaction_ids" uuid[],
+	"response" text,
+	CONSTRAINT "requests_pkey" PRIMARY KEY("key","tenant")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."transactions" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"sequence" bigint NOT NULL,
+	"recorded_at" timestamp with time zone NOT NULL,
+	"effective_at" timestamp with time zone NOT NULL,
+	"chain" smallint NOT NULL,
+	"entry_count" smallint NOT NULL,
+	"booked" boolean NOT NULL,
+	"closes_hold" boolean NOT NULL,
+	"phase" text NOT NULL,
+	"tenant" text NOT NULL,
+	"key" text NOT NULL,
+	"correlation" text NOT NULL,
+	"fingerprint" "bytea" NOT NULL,
+	"hash" "bytea" NOT NULL,
+	"actor" text,
+	"hold_id" uuid,
+	"reverses_id" uuid,
+	"source" text,
+	"reference" text,
+	"batch" text,
+	"expires_at" timestamp with time zone,
+	"metadata" jsonb
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."bank_cursors" (
 	"source" text PRIMARY KEY NOT NULL,
 	"account" text DEFAULT '' NOT NULL,
@@ -306,11 +415,27 @@ CREATE TABLE "tallyhook"."duties" (
 	"failures" integer DEFAULT 0 NOT NULL
 );
 --> statement-breakpoint
+ALTER TABLE "tallyhook"."accounts" ADD CONSTRAINT "accounts_floor_group_id_floor_groups_id_fk" FOREIGN KEY ("floor_group_id") REFERENCES "tallyhook"."floor_groups"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
 CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree ("source","lane","id");--> statement-breakpoint
 CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
 CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint
+CREATE UNIQUE INDEX "accounts_code" ON "tallyhook"."accounts" USING btree ("tenant","code","currency");--> statement-breakpoint
+CREATE INDEX "accounts_floor_group" ON "tallyhook"."accounts" USING btree ("floor_group_id") WHERE floor_group_id is not null;--> statement-breakpoint
+CREATE INDEX "accounts_pools" ON "tallyhook"."accounts" USING btree ("id") WHERE shards in (16, 32);--> statement-breakpoint
+CREATE INDEX "entries_account" ON "tallyhook"."entries" USING btree ("account_id","shard","recorded_at");--> statement-breakpoint
+CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at") WHERE lag > 0;--> statement-breakpoint
+CREATE UNIQUE INDEX "floor_groups_name" ON "tallyhook"."floor_groups" USING btree ("tenant","name");--> statement-breakpoint
+CREATE INDEX "open_holds_expiry" ON "tallyhook"."open_holds" USING btree ("expires_at","id") WHERE expires_at is not null;--> statement-breakpoint
+CREATE INDEX "requests_purgeable" ON "tallyhook"."requests" USING btree ("recorded_at") WHERE response is not null and transaction_ids is not null;--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_chain" ON "tallyhook"."transactions" USING btree ("chain","sequence");--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_booked_key" ON "tallyhook"."transactions" USING btree ("tenant","key") WHERE booked;--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_hold" ON "tallyhook"."transactions" USING btree ("hold_id",nullif(closes_hold, false)) WHERE hold_id is not null;--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_reversal" ON "tallyhook"."transactions" USING btree ("reverses_id") WHERE reverses_id is not null;--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_reference" ON "tallyhook"."transactions" USING btree ("tenant","reference","source") WHERE reference is not null;--> statement-breakpoint
+CREATE INDEX "transactions_batch" ON "tallyhook"."transactions" USING btree ("tenant","batch") WHERE batch is not null;--> statement-breakpoint
+CREATE INDEX "transactions_correlation" ON "tallyhook"."transactions" USING btree ("tenant","correlation") WHERE correlation <> key;--> statement-breakpoint
 CREATE UNIQUE INDEX "bank_items_origin_source_currency_index" ON "tallyhook"."bank_items" USING btree ("origin","source","currency");--> statement-breakpoint
 CREATE INDEX "bank_items_key_index" ON "tallyhook"."bank_items" USING btree ("key") WHERE key is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_batch_key_index" ON "tallyhook"."bank_items" USING btree ("batch_key") WHERE batch_key is not null;--> statement-breakpoint

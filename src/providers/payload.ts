@@ -37,7 +37,7 @@ export function parseJson(body: Buffer): unknown {
 
 /** The value as the schema reads it, or a refusal that names the first field at fault. */
 export function shaped<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  if (value === undefined) throw unreadable(`${what} is missing, or is not JSON`);
+  if (value === undefined) throw unreadable(`${what} is missing, or the body is not JSON`);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const { path, message } = result.error.issues[0]!;

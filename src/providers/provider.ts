@@ -50,3 +50,11 @@ export interface Provider {
   /** Lists, page by page, what happened since then. Present only when there are API credentials. */
   backfill?(since: Date): AsyncIterable<Fetched>;
 }
+
+/** The default export of a user's own module, which `provider: module` names. */
+export type ProviderModule = (source: {
+  name: string;
+  mode: "live" | "test";
+  secrets: string[];
+  options: Record<string, unknown>;
+}) => Provider | Promise<Provider>;

@@ -1,6 +1,5 @@
 import { exponentOf } from "../money/currencies.ts";
 import { learnSpelling, readAmountCell, readTimeCell, type Spelling } from "../money/cells.ts";
-import type { SettlementRow } from "../movements/facts.ts";
 import { localTime } from "../platform/calendar.ts";
 import { type Column, type CsvLayout, type CsvRow, readCsv } from "../platform/csv.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
@@ -78,11 +77,11 @@ export function badCell(column: Column, why: string): Refusal {
 }
 
 /** Reads a report a few lines at a time. A refusal from `toRows` gains the file and the line. */
-export async function* readReport(
+export async function* readReport<Row>(
   file: FileBytes,
   layout: ReportLayout,
-  toRows: (line: ReportLine) => SettlementRow | SettlementRow[],
-): AsyncIterable<SettlementRow[]> {
+  toRows: (line: ReportLine) => Row | Row[],
+): AsyncIterable<Row[]> {
   const spelling = await learnSpelling(readCsv(file, layout), layout, layout.spelling);
   for await (const rows of readCsv(file, layout)) {
     yield rows.flatMap((row) => row.read(() => toRows(new ReportLine(row, spelling))));

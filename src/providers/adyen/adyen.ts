@@ -1,0 +1,115 @@
+import { hash } from "node:crypto";
+import { z } from "zod";
+import { download, ownAddress } from "../api.ts";
+import {
+  delivery,
+  identifier,
+  ignored,
+  jsonBytes,
+  parseJson,
+  shaped,
+  unreadable,
+  valueAt,
+} from "../payload.ts";
+import type { Delivery, Provider, Reading, WebhookRequest } from "../provider.ts";
+import { badSignature, requireHeader, requireHmac, sameBytes } from "../signatures.ts";
+import { itemFacts } from "./events.ts";
+import { readAdyenReport } from "./report.ts";
+import type { AdyenSettings } from "./settings.ts";
+
+const SIGNED_FIELDS = [
+  "pspReference",
+  "originalReference",
+  "merchantAccountCode",
+  "merchantReference",
+  "amount.value",
+  "amount.currency",
+  "eventCode",
+  "success",
+].map((field) => field.split("."));
+
+const SETTLEMENT_REPORT = /^settlement_detail_report_batch_[\w-]+\.csv$/;
+
+/** What the inbox keeps: one item, with the mode of the request that carried it. */
+const kept = z.object({
+  live: z.stringbool().or(z.boolean()),
+  item: z.object({ eventCode: identifier }),
+});
+
+export function adyen(settings: AdyenSettings): Provider {
+  const keys = settings.secrets.map((key) => Buffer.from(key, "hex"));
+  return {
+    acknowledgement: "[accepted]",
+    receive(request) {
+      if (settings.basic_auth) requireBasicAuth(request, settings.basic_auth);
+      const json = parseJson(request.body);
+      const items = valueAt(json, "notificationItems");
+      if (!Array.isArray(items) || items.length === 0) {
+        throw badSignature("the body has no notificationItems: send a standard webhook, as JSON");
+      }
+      const live = valueAt(json, "live");
+      return items.map((item) => verified(valueAt(item, "NotificationRequestItem"), live, keys));
+    },
+    read: (body) => read(parseJson(body), settings),
+    readReport: (file) => readAdyenReport(file, settings),
+    async *fetch(address) {
+      const url = reportAddress(address, settings);
+      const headers = { "x-api-key": settings.api_key ?? "" };
+      yield { name: fileName(url), bytes: await download(url, { headers }) };
+    },
+  };
+}
+
+function requireBasicAuth(
+  request: WebhookRequest,
+  { username, password }: { username: string; password: string },
+): void {
+  const expected = `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+  const given = requireHeader(request, "Authorization");
+  if (sameBytes(hash("sha256", given, "buffer"), hash("sha256", expected, "buffer"))) return;
+  throw badSignature("the user name or password is not this source's basic_auth");
+}
+
+function verified(item: unknown, live: unknown, keys: Buffer[]): Delivery {
+  const signature = valueAt(item, "additionalData", "hmacSignature");
+  if (typeof signature !== "string") throw badSignature("an item has no hmacSignature");
+  const fields = SIGNED_FIELDS.map((path) => signedText(valueAt(item, ...path) ?? ""));
+  requireHmac(keys, [fields.join(":")], [Buffer.from(signature, "base64")]);
+  // Adyen's events have no id, and a duplicate may differ in everything that is not signed.
+  const [reference, original, account, , value, , code, success] = fields;
+  const eventId = [account, code, reference, success, value].join(":");
+  return delivery(eventId, jsonBytes({ live, item }), original || reference);
+}
+
+function signedText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+function read(json: unknown, settings: AdyenSettings): Reading {
+  const { live, item: head } = shaped(kept, json, "notification");
+  const mode = live ? "live" : "test";
+  if (mode !== settings.mode) return { outcome: "wrong_mode", mode };
+  const item = valueAt(json, "item");
+  if (head.eventCode === "REPORT_AVAILABLE") return announcedReport(item, settings);
+  const facts = itemFacts(head.eventCode, item, settings);
+  if (facts.length === 0) return ignored(`this ${head.eventCode} moves no money`);
+  return { outcome: "understood", facts };
+}
+
+function announcedReport(item: unknown, settings: AdyenSettings): Reading {
+  const name = String(valueAt(item, "pspReference"));
+  if (!SETTLEMENT_REPORT.test(name)) return ignored("it is not a settlement details report in CSV");
+  if (settings.api_key === undefined) return ignored("there is no api_key to download it with");
+  const url = reportAddress(String(valueAt(item, "reason")), settings);
+  // The file's name is signed and its address is not.
+  if (fileName(url) !== name) throw unreadable(`item.reason: is not the address of ${name}`);
+  return { outcome: "understood", facts: [], fetch: [url.href] };
+}
+
+function reportAddress(address: string, { api_url, mode }: AdyenSettings): URL {
+  return ownAddress(address, [api_url ?? `https://ca-${mode}.adyen.com`]);
+}
+
+function fileName(url: URL): string {
+  return url.pathname.slice(url.pathname.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { type Money, rescale } from "../../money/amounts.ts";
+import { exponentOf } from "../../money/currencies.ts";
+import type { Claim, Fact } from "../../movements/facts.ts";
+import { identifier, isoTime, knownIds, shaped, unreadable, valueAt } from "../payload.ts";
+import { factsAbout, type Subject } from "../rows.ts";
+import type { AdyenSettings } from "./settings.ts";
+
+/** Where Adyen's API differs from ISO 4217. */
+const EXPONENTS: Record<string, number> = { CLP: 2, CVE: 0, IDR: 0, ISK: 2 };
+
+/** The legs of a dispute, which all share one reference. */
+const DISPUTE_PARTS = new Map([
+  ["CHARGEBACK", "withdrawn"],
+  ["CHARGEBACK_REVERSED", "reinstated"],
+  ["SECOND_CHARGEBACK", "withdrawn_again"],
+]);
+
+const itemSchema = z.object({
+  pspReference: identifier,
+  originalReference: identifier.or(z.literal("")).nullish(),
+  eventDate: isoTime,
+  success: z.stringbool().or(z.boolean()),
+  amount: z.object({ value: z.int().nonnegative(), currency: z.string() }),
+});
+
+interface Item {
+  code: string;
+  success: boolean;
+  money: Money;
+  /** The item's own reference: that of the capture, refund or dispute, on a modification. */
+  reference: string;
+  payment: Subject;
+  paymentIds: string[];
+  tell(subject: Subject, ...claims: Claim[]): Fact[];
+}
+
+type Reader = (item: Item, settings: AdyenSettings, json: unknown) => Fact[];
+
+const READERS = new Map<string, Reader>([
+  ["AUTHORISATION", authorisation],
+  ["AUTHORISATION_ADJUSTMENT", authorisation],
+  ["CAPTURE", capture],
+  ["CAPTURE_FAILED", captureFailed],
+  ["CANCELLATION", cancellation],
+  ["TECHNICAL_CANCEL", cancellation],
+  ["EXPIRE", cancellation],
+  ["CANCEL_OR_REFUND", cancelOrRefund],
+  ["REFUND", refund],
+  ["REFUND_WITH_DATA", refund],
+  ["REFUND_FAILED", refund],
+  ["REFUNDED_REVERSED", refund],
+  ...[...DISPUTE_PARTS.keys()].map((code): [string, Reader] => [code, dispute]),
+]);
+
+/** No facts means that no money moved. */
+export function itemFacts(code: string, json: unknown, settings: AdyenSettings): Fact[] {
+  const reader = READERS.get(code);
+  if (reader === undefined) return [];
+  const { pspReference, originalReference, eventDate, success, amount } = shaped(
+    itemSchema,
+    json,
+    "item",
+  );
+  // A refused attempt says nothing about the others under its merchant reference. A refused refund
+  // is told, because the app may be holding money for it.
+  if (!success && reader !== refund) return [];
+  const { currency, value } = amount;
+  const exponent = EXPONENTS[currency] ?? exponentOf(currency);
+  const said = { at: eventDate, authority: "event", object: json } as const;
+  const item: Item = {
+    code,
+    success,
+    money: { amountMinor: rescale(BigInt(value), exponent, currency), currency },
+    reference: pspReference,
+    payment: { kind: "payment", ids: [originalReference || pspReference] },
+    paymentIds: knownIds(originalReference),
+    tell: (subject, ...claims) => factsAbout(subject, said, claims),
+  };
+  return reader(item, settings, json);
+}
+
+function authorisation(item: Item, settings: AdyenSettings): Fact[] {
+  const captured = settings.capture === "automatic" && item.code === "AUTHORISATION";
+  return item.tell(item.payment, { type: captured ? "captured" : "authorised", ...item.money });
+}
+
+function capture(item: Item, settings: AdyenSettings): Fact[] {
+  return item.tell(
+    { ...item.payment, part: item.reference },
+    { type: "captured", open: settings.multiple_captures, ...item.money },
+  );
+}
+
+/** Adyen may send the capture to the scheme again, under the same reference. */
+function captureFailed(item: Item, settings: AdyenSettings): Fact[] {
+  const part = settings.capture === "manual" ? item.reference : undefined;
+  return item.tell({ ...item.payment, part }, { type: "failed", retryable: true });
+}
+
+/** With automatic capture the authorisation was booked as captured, so it has to be undone. */
+function cancellation(item: Item, settings: AdyenSettings): Fact[] {
+  return item.tell(item.payment, { type: settings.capture === "manual" ? "cancelled" : "failed" });
+}
+
+function cancelOrRefund(item: Item, settings: AdyenSettings, json: unknown): Fact[] {
+  const action = valueAt(json, "additionalData", "modification.action");
+  if (action === "cancel") return cancellation(item, settings);
+  if (action === "refund") return refund(item);
+  throw unreadable('item.additionalData["modification.action"]: must be cancel or refund');
+}
+
+function refund(item: Item): Fact[] {
+  const subject: Subject = { kind: "refund", ids: [item.reference], paymentIds: item.paymentIds };
+  // On these two, `success` says that the undoing succeeded.
+  const undoes = item.code === "REFUND_FAILED" || item.code === "REFUNDED_REVERSED";
+  if (undoes && !item.success) return [];
+  if (!undoes && item.success) return item.tell(subject, { type: "captured", ...item.money });
+  return item.tell(subject, { type: "authorised", ...item.money }, { type: "failed" });
+}
+
+function dispute(item: Item): Fact[] {
+  const part = DISPUTE_PARTS.get(item.code);
+  const amountMinor = item.money.amountMinor * (part === "reinstated" ? -1n : 1n);
+  return item.tell(
+    { kind: "dispute", ids: [item.reference], part, paymentIds: item.paymentIds },
+    { type: "captured", ...item.money, amountMinor },
+  );
+}

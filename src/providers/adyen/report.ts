@@ -1,0 +1,155 @@
+import { sum } from "../../money/amounts.ts";
+import type { SettlementRow } from "../../movements/facts.ts";
+import type { FileBytes } from "../../platform/file-bytes.ts";
+import { knownIds } from "../payload.ts";
+import { numberRepeats, readReport, type ReportLine } from "../report.ts";
+import { factsAbout, type RowMeaning, settlementRow, type Subject } from "../rows.ts";
+import type { AdyenSettings } from "./settings.ts";
+
+const GROSS = ["Gross Debit (GC)", "Gross Credit (GC)"] as const;
+const NET = ["Net Debit (NC)", "Net Credit (NC)"] as const;
+const FEES = [
+  "Commission",
+  "Markup",
+  "Scheme Fees",
+  "Interchange",
+  "Payment Fees",
+  "DCC Markup",
+].map((name) => `${name} (NC)`);
+const LAYOUT = {
+  required: [
+    "Merchant Account",
+    "Psp Reference",
+    "Creation Date",
+    "Type",
+    "Modification Reference",
+    "Gross Currency",
+    ...GROSS,
+    "Net Currency",
+    ...NET,
+    "Batch Number",
+  ],
+  amounts: [...GROSS, ...NET, ...FEES],
+  dates: ["Creation Date"],
+};
+
+/** Hours ahead of UTC. Any other abbreviation may mean two zones, so the source's own is used. */
+const ZONE_HOURS = new Map(
+  `UTC=0 GMT=0 WET=0 WEST=1 BST=1 CET=1 CEST=2 EET=2 EEST=3 EST=-5 EDT=-4 CDT=-5 MST=-7 MDT=-6
+   PST=-8 PDT=-7 BRT=-3 SGT=8 HKT=8 JST=9 AEST=10 AEDT=11 NZST=12 NZDT=13`
+    .split(/\s+/)
+    .map((zone) => zone.split("="))
+    .map(([name, hours]) => [name, Number(hours)]),
+);
+
+const DISPUTE_PARTS = new Map([
+  ["chargeback", "withdrawn"],
+  ["chargebackreversed", "reinstated"],
+  ["secondchargeback", "withdrawn_again"],
+]);
+const FEE_TYPES = new Set(["fee", "invoicededuction", "paymentcost", "settlecost", "misccosts"]);
+/** A balance transfer carries a batch that is not paid out into the next one. */
+const RESERVE_TYPES = new Set(["depositcorrection", "reserveadjustment", "balancetransfer"]);
+const OTHER_TYPES = new Set(["manualcorrected", "merchantpayin", "paidout", "paidoutreversed"]);
+
+/** Reads the Settlement details report. A batch is one payout for each currency in it. */
+export function readAdyenReport(
+  file: FileBytes,
+  settings: AdyenSettings,
+): AsyncIterable<SettlementRow[]> {
+  const numbered = numberRepeats();
+  return readReport(file, { ...LAYOUT, encoding: settings.encoding }, (line) => {
+    const type = line.id("Type");
+    const currency = line.currency("Net Currency");
+    const batch = `${line.id("Merchant Account")}-${line.id("Batch Number")}-${currency}`;
+    const paymentId = line.optionalId("Psp Reference");
+    const reference = paymentId && (line.optionalId("Modification Reference") ?? paymentId);
+    const amounts = amountsOf(line, currency);
+    const at = timeOf(line, settings.timezone);
+    // Rows have no id. Only the few without a reference are counted, which bounds the memory.
+    const key = `${batch}:${type.toLowerCase()}:${amounts.grossMinor - amounts.feeMinor}`;
+    const id = reference ? `${key}:${reference}:${Math.floor(at / 60_000)}` : numbered(key);
+    const figures = { id, type, currency, at, ...amounts };
+    if (type.toLowerCase() === "merchantpayout") return payoutRow(line, batch, figures);
+    const merchantReference = line.text(
+      type.toLowerCase() === "refunded" && line.text("Modification Merchant Reference")
+        ? "Modification Merchant Reference"
+        : "Merchant Reference",
+    );
+    const object = { merchantReference, merchantAccountCode: line.text("Merchant Account") };
+    return settlementRow(
+      { ...figures, payoutId: batch, movementId: reference ?? id, object },
+      meaningOf(type.toLowerCase(), paymentId, reference, settings),
+    );
+  });
+}
+
+function amountsOf(line: ReportLine, currency: string) {
+  const signed = ([debit, credit]: readonly [string, string], of: string) =>
+    line.amountOrZero(credit, of) - line.amountOrZero(debit, of);
+  const netMinor = signed(NET, currency);
+  const paidIn = line.text("Gross Currency").toUpperCase() || currency;
+  const original = { amountMinor: signed(GROSS, paidIn), currency: paidIn };
+  // Which fee columns a report has is up to the merchant, so they are added up only when needed.
+  const grossMinor =
+    paidIn === currency && original.amountMinor !== 0n
+      ? original.amountMinor
+      : netMinor + sum(FEES.map((column) => line.amountOrZero(column, currency)));
+  return {
+    grossMinor,
+    feeMinor: grossMinor - netMinor,
+    original: original.amountMinor === 0n ? undefined : original,
+  };
+}
+
+function timeOf(line: ReportLine, timezone: string): number {
+  const hours = ZONE_HOURS.get(line.text("TimeZone").toUpperCase());
+  if (hours === undefined) return line.time("Creation Date", timezone);
+  return line.time("Creation Date") - hours * 3_600_000;
+}
+
+function payoutRow(
+  line: ReportLine,
+  batch: string,
+  figures: Omit<SettlementRow, "movementId" | "facts">,
+): SettlementRow {
+  const of: Subject = { kind: "payout", ids: [batch] };
+  const row = settlementRow({ ...figures, movementId: batch }, { is: "instalment", of });
+  const [transfer] = /\bTX\w+XT\b/.exec(line.text("Modification Reference")) ?? [];
+  const bankReferences = knownIds(transfer);
+  const said = { at: row.at, authority: "report" } as const;
+  row.facts.push(...factsAbout(of, said, [{ type: "expected", bankReferences }]));
+  return row;
+}
+
+function meaningOf(
+  type: string,
+  paymentId: string | undefined,
+  reference: string | undefined,
+  { capture }: AdyenSettings,
+): RowMeaning {
+  if (FEE_TYPES.has(type)) return { is: "fee" };
+  if (RESERVE_TYPES.has(type)) return { is: "reserve" };
+  if (OTHER_TYPES.has(type)) return { is: "other" };
+  if (paymentId === undefined || reference === undefined) return { is: "unknown" };
+  const payment: Subject = { kind: "payment", ids: [paymentId], part: reference };
+  const against = { ids: [reference], paymentIds: [paymentId] };
+  switch (type) {
+    case "settled":
+      return { is: "total", of: payment };
+    case "capturefailed":
+    case "settledreversed": {
+      const part = capture === "manual" ? reference : undefined;
+      return { is: "failure", of: { ...payment, part }, retryable: true };
+    }
+    case "refunded":
+      return { is: "total", of: { kind: "refund", ...against } };
+    case "refundfailed":
+    case "refundedreversed":
+      return { is: "failure", of: { kind: "refund", ...against } };
+    default: {
+      const part = DISPUTE_PARTS.get(type);
+      return part ? { is: "total", of: { kind: "dispute", part, ...against } } : { is: "unknown" };
+    }
+  }
+}

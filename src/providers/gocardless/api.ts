@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { apiAddress, getJson } from "../api.ts";
+import { delivery, identifier, jsonBytes, parseJson, shaped, valueAt } from "../payload.ts";
+import type { Delivery, Fetched, Provider } from "../provider.ts";
+import { eventSchema, LINK_NAMES, movesMoney } from "./events.ts";
+import { itemSchema, settleItems } from "./items.ts";
+import type { GocardlessSettings } from "./settings.ts";
+
+export const API_URLS = {
+  live: "https://api.gocardless.com",
+  test: "https://api-sandbox.gocardless.com",
+};
+const ITEMS_PER_DELIVERY = 500;
+/** How long after it was made a payout is watched for bouncing. */
+const BOUNCE_WINDOW_MS = 30 * 86_400_000;
+
+const entity = z.looseObject({ id: identifier });
+const page = z.looseObject({
+  meta: z.object({ cursors: z.object({ after: z.string().nullish() }) }),
+  linked: z.record(z.string(), z.array(entity)).optional(),
+});
+
+/** What a reading can ask for: the resource that an event is about, or a payout's items. */
+const request = z.union([z.object({ items_of: entity }), z.object({ event: entity })]);
+
+export function linkedId(event: unknown): unknown {
+  const name = LINK_NAMES.get(String(valueAt(event, "resource_type")));
+  return name && valueAt(event, "links", name);
+}
+
+/** `origin` is the webhook's Origin header, which is all that tells live from sandbox. */
+export function eventDelivery(
+  id: unknown,
+  kept: { event: unknown; resource?: unknown; origin?: string },
+): Delivery {
+  const payment = valueAt(kept.resource, "links", "payment");
+  return delivery(id, jsonBytes(kept), payment ?? linkedId(kept.event));
+}
+
+export function gocardlessApi(settings: GocardlessSettings): Pick<Provider, "fetch" | "backfill"> {
+  const base = settings.api_url ?? API_URLS[settings.mode];
+  const headers = {
+    authorization: `Bearer ${settings.api_key}`,
+    "gocardless-version": "2015-07-06",
+  };
+
+  async function* list<T>(name: string, schema: z.ZodType<T>, filter: Record<string, string>) {
+    const query: Record<string, string> = { ...filter, limit: "500" };
+    for (;;) {
+      const answer = await getJson(page, apiAddress(base, `/${name}`, query), { headers });
+      yield { entries: shaped(z.array(schema), answer[name], name), linked: answer.linked };
+      if (!answer.meta.cursors.after) return;
+      query.after = answer.meta.cursors.after;
+    }
+  }
+
+  async function withResource(event: { id: string }): Promise<Fetched> {
+    const type = shaped(eventSchema, event, "event").resource_type;
+    const id = shaped(identifier, linkedId(event), `event.links.${LINK_NAMES.get(type)}`);
+    const url = apiAddress(base, `/${type}/${encodeURIComponent(id)}`);
+    const answer = await getJson(z.object({ [type]: entity }), url, { headers });
+    return {
+      deliveries: [eventDelivery(`${event.id}:resource`, { event, resource: answer[type] })],
+    };
+  }
+
+  async function* itemsOf(payout: { id: string }): AsyncIterable<Fetched> {
+    const listed = [];
+    for await (const { entries } of list("payout_items", itemSchema, { payout: payout.id })) {
+      listed.push(...entries);
+    }
+    const items = settleItems(payout.id, listed);
+    for (let start = 0; start < items.length; start += ITEMS_PER_DELIVERY) {
+      const payout_items = items.slice(start, start + ITEMS_PER_DELIVERY);
+      const body = jsonBytes({ payout, payout_items });
+      yield { deliveries: [delivery(`${payout.id}:items:${start}`, body, payout.id)] };
+    }
+  }
+
+  /** No event tells that a payout bounced, so one is made from the payout. */
+  async function* bouncedPayouts(since: Date): AsyncIterable<Fetched> {
+    const from = new Date(since.getTime() - BOUNCE_WINDOW_MS).toISOString();
+    const filter = { status: "bounced", "created_at[gte]": from };
+    for await (const { entries } of list("payouts", entity, filter)) {
+      const deliveries = entries
+        .filter(({ status }) => status === "bounced")
+        .map((resource) => {
+          const { id: payout, created_at } = resource;
+          const id = `${payout}:bounced`;
+          const event = {
+            id,
+            created_at,
+            resource_type: "payouts",
+            action: "bounced",
+            links: { payout },
+          };
+          return eventDelivery(id, { event, resource });
+        });
+      yield { deliveries };
+    }
+  }
+
+  return {
+    async *fetch(what) {
+      const asked = shaped(request, parseJson(Buffer.from(what)), "request");
+      if ("event" in asked) yield await withResource(asked.event);
+      else yield* itemsOf(asked.items_of);
+    },
+    async *backfill(since) {
+      for (const [resource_type, include] of LINK_NAMES) {
+        const filter = { "created_at[gte]": since.toISOString(), resource_type, include };
+        for await (const { entries, linked } of list("events", entity, filter)) {
+          const resources = new Map<unknown, unknown>(
+            linked?.[resource_type]?.map((each) => [each.id, each]),
+          );
+          const deliveries = entries
+            .filter((event) => movesMoney({ resource_type, action: String(event.action) }))
+            .map((event) =>
+              eventDelivery(event.id, { event, resource: resources.get(linkedId(event)) }),
+            );
+          yield { deliveries };
+        }
+      }
+      yield* bouncedPayouts(since);
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { delivery, ignored, parseJson, shaped, valueAt } from "../payload.ts";
+import type { Provider, Reading } from "../provider.ts";
+import { requireHeader, requireHmac } from "../signatures.ts";
+import { API_URLS, eventDelivery, gocardlessApi } from "./api.ts";
+import { eventFacts, eventSchema, movesMoney } from "./events.ts";
+import { keptRows } from "./items.ts";
+import { readGocardlessReport } from "./report.ts";
+import type { GocardlessSettings } from "./settings.ts";
+
+export function gocardless(settings: GocardlessSettings): Provider {
+  return {
+    receive(request) {
+      const signature = Buffer.from(requireHeader(request, "Webhook-Signature"), "hex");
+      requireHmac(settings.secrets, [request.body], [signature]);
+      const events = valueAt(parseJson(request.body), "events");
+      if (!Array.isArray(events)) return [delivery(undefined, request.body)];
+      const { origin } = request.headers;
+      return events.map((event) => eventDelivery(valueAt(event, "id"), { event, origin }));
+    },
+    read: (body) => read(parseJson(body), settings),
+    readReport: (file) => readGocardlessReport(file, settings),
+    ...gocardlessApi(settings),
+  };
+}
+
+function read(json: unknown, settings: GocardlessSettings): Reading {
+  if (valueAt(json, "payout_items"))
+    return { outcome: "understood", facts: [], rows: keptRows(json) };
+  const mode = settings.mode === "live" ? "test" : "live";
+  if (valueAt(json, "origin") === API_URLS[mode]) return { outcome: "wrong_mode", mode };
+  const given = valueAt(json, "event");
+  const event = shaped(eventSchema, given, "event");
+  if (!movesMoney(event)) return ignored(`${event.resource_type}.${event.action} moves no money`);
+  const resource = valueAt(json, "resource");
+  if (resource === undefined) {
+    return { outcome: "understood", facts: [], fetch: [JSON.stringify({ event: given })] };
+  }
+  const paidOut = event.resource_type === "payouts" && event.action === "paid";
+  const fetch = paidOut ? [JSON.stringify({ items_of: resource })] : undefined;
+  return { outcome: "understood", facts: eventFacts(event, resource), fetch };
+}

@@ -1,0 +1,115 @@
+import { formatMoney, sum } from "../../money/amounts.ts";
+import type { SettlementRow } from "../../movements/facts.ts";
+import type { FileBytes } from "../../platform/file-bytes.ts";
+import {
+  badCell,
+  numberRepeats,
+  readReport,
+  type ReportLayout,
+  type ReportLine,
+} from "../report.ts";
+import { itemKey, itemRow } from "./items.ts";
+import type { GocardlessSettings } from "./settings.ts";
+
+const FEES = Object.entries({
+  gocardless_fees: "gocardless_fee",
+  app_fees: "app_fee",
+  surcharge_fees: "surcharge_fee",
+});
+const ARRIVAL = "payouts.arrival_date";
+const CHARGED = "resources.charge_date";
+const LAYOUT = {
+  required: [
+    "gross_amount",
+    "gocardless_fees",
+    "net_amount",
+    "currency",
+    "payouts.id",
+    ARRIVAL,
+    "payments.id",
+  ],
+  amounts: ["gross_amount", "net_amount", "gocardless_fees"],
+  dates: [ARRIVAL, CHARGED],
+};
+
+/** Reads the payout export, splitting each line into the items that the API lists for it. */
+export async function* readGocardlessReport(
+  file: FileBytes,
+  { encoding }: GocardlessSettings,
+): AsyncIterable<SettlementRow[]> {
+  const layout = { ...LAYOUT, encoding };
+  const failed = await paymentsWith(file, layout, "payment_failed");
+  const offset =
+    failed.size === 0 ? failed : await paymentsWith(file, layout, "payment_paid_out", failed);
+  const numbered = numberRepeats();
+  yield* readReport(file, layout, (line) => {
+    // Only a line with no payment, or with a failed one, can repeat within its payout.
+    const key = paymentInPayout(line);
+    const mayRepeat = line.text("payments.id") === "" || failed.has(key);
+    return rowsOf(line, offset.has(key), mayRepeat ? numbered : String);
+  });
+}
+
+/** Only failed payments are remembered, and they are few. */
+async function paymentsWith(
+  file: FileBytes,
+  layout: ReportLayout,
+  type: string,
+  among?: Set<string>,
+) {
+  const found = new Set<string>();
+  const keys = readReport(file, layout, (line) =>
+    typeOf(line) === type ? [paymentInPayout(line)] : [],
+  );
+  for await (const batch of keys) {
+    for (const key of batch) if (among?.has(key) ?? true) found.add(key);
+  }
+  return found;
+}
+
+function paymentInPayout(line: ReportLine): string {
+  return `${line.text("payouts.id")}:${line.text("payments.id")}`;
+}
+
+/** The export words its types for people, so the ids and the sign decide. */
+function typeOf(line: ReportLine): string {
+  const debit = line.amountOrZero("gross_amount", line.currency("currency")) < 0n;
+  if (line.text("refunds.id") !== "") return debit ? "payment_refunded" : "refund_funds_returned";
+  if (line.text("payments.id") === "") return line.text("resources.type") || "unnamed";
+  if (!debit) return "payment_paid_out";
+  const words = ["type", "status"].map((name) => line.text(`resources.${name}`)).join(" ");
+  return /charged?[\s_-]?back/i.test(words) ? "payment_charged_back" : "payment_failed";
+}
+
+function rowsOf(line: ReportLine, offset: boolean, toId: (key: string) => string): SettlementRow[] {
+  const currency = line.currency("currency");
+  const payoutId = line.id("payouts.id");
+  const grossMinor = line.amountOrZero("gross_amount", currency);
+  const chargedMinor = grossMinor - line.amount("net_amount", currency);
+  const fees = FEES.map(([column, type]) => ({
+    type,
+    amountMinor: line.amountOrZero(column, currency),
+  }));
+  const feesMinor = sum(fees.map(({ amountMinor }) => amountMinor));
+  if (feesMinor !== chargedMinor && feesMinor !== -chargedMinor) {
+    const figures = `${formatMoney(chargedMinor, currency)}, and the fees are ${formatMoney(feesMinor, currency)}`;
+    throw badCell("net_amount", `differs from the gross by ${figures}`);
+  }
+  // The net shows whether this file writes a fee that was charged as positive or negative.
+  const sign = feesMinor === chargedMinor ? -1n : 1n;
+  const type = typeOf(line);
+  const at = line.time(type === "payment_paid_out" && line.text(CHARGED) ? CHARGED : ARRIVAL);
+  const links = {
+    paymentId: line.optionalId("payments.id"),
+    refundId: line.optionalId("refunds.id"),
+  };
+  return [
+    { type, amountMinor: grossMinor },
+    ...fees.map((fee) => ({ ...fee, amountMinor: fee.amountMinor * sign })),
+  ]
+    .filter(({ amountMinor }) => amountMinor !== 0n)
+    .map((figures) => {
+      const item = { ...figures, ...links, offset };
+      return itemRow({ id: toId(itemKey(payoutId, item)), payoutId, currency, at }, item);
+    });
+}

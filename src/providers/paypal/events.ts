@@ -1,0 +1,155 @@
+import { z } from "zod";
+import { abs, type Money, parseAmount } from "../../money/amounts.ts";
+import type { Claim, Fact } from "../../movements/facts.ts";
+import { asId, identifier, knownIds, shaped } from "../payload.ts";
+import { factsAbout, type Subject } from "../rows.ts";
+
+/** The current spelling, and that of the older PAYMENT.SALE events. */
+const amount = z.union([
+  z.object({ value: z.string(), currency_code: z.string() }),
+  z.object({ value: z.string(), currency: z.string() }),
+  z.object({ total: z.string(), currency: z.string() }),
+]);
+const breakdown = z.object({ paypal_fee: amount.optional() }).optional();
+const resourceSchema = z.object({
+  id: identifier,
+  amount,
+  status: z.string().optional(),
+  final_capture: z.boolean().optional(),
+  seller_receivable_breakdown: breakdown,
+  seller_payable_breakdown: breakdown,
+  transaction_fee: amount.optional(),
+  refund_from_transaction_fee: amount.optional(),
+  sale_id: identifier.optional(),
+  supplementary_data: z
+    .object({
+      related_ids: z
+        .object({
+          order_id: identifier.optional(),
+          authorization_id: identifier.optional(),
+          capture_id: identifier.optional(),
+        })
+        .optional(),
+    })
+    .optional(),
+  links: z.array(z.object({ rel: z.string(), href: z.string() })).default([]),
+});
+
+type Resource = z.infer<typeof resourceSchema>;
+type State = "authorised" | "captured" | "cancelled" | "failed";
+
+const MEANINGS = new Map<string, [subject: (resource: Resource) => Subject, state: State]>([
+  ["PAYMENT.AUTHORIZATION.CREATED", [authorization, "authorised"]],
+  ["PAYMENT.AUTHORIZATION.VOIDED", [authorization, "cancelled"]],
+  ["PAYMENT.CAPTURE.PENDING", [capture, "authorised"]],
+  ["PAYMENT.CAPTURE.COMPLETED", [capture, "captured"]],
+  ["PAYMENT.CAPTURE.DECLINED", [capture, "failed"]],
+  ["PAYMENT.CAPTURE.DENIED", [capture, "failed"]],
+  ["PAYMENT.CAPTURE.REFUNDED", [refund, "captured"]],
+  ["PAYMENT.CAPTURE.REVERSED", [reversal, "captured"]],
+  ["PAYMENT.REFUND.PENDING", [refund, "authorised"]],
+  ["PAYMENT.REFUND.COMPLETED", [refund, "captured"]],
+  ["PAYMENT.REFUND.FAILED", [refund, "failed"]],
+  ["PAYMENT.REFUND.CANCELLED", [refund, "failed"]],
+  ["PAYMENT.SALE.PENDING", [capture, "authorised"]],
+  ["PAYMENT.SALE.COMPLETED", [capture, "captured"]],
+  ["PAYMENT.SALE.DENIED", [capture, "failed"]],
+  ["PAYMENT.SALE.REFUNDED", [refund, "captured"]],
+  ["PAYMENT.SALE.REVERSED", [reversal, "captured"]],
+]);
+
+export function movesMoney(type: string): boolean {
+  return MEANINGS.has(type);
+}
+
+export function resourceFacts(type: string, at: number, object: unknown): Fact[] {
+  const [subjectOf, told] = MEANINGS.get(type)!;
+  const resource = shaped(resourceSchema, object, "resource");
+  if (subjectOf === authorization && resource.status === "DENIED") return [];
+  const subject = subjectOf(resource);
+  // A refund from a bank account is announced before it has cleared.
+  const pending = subject.kind === "refund" && resource.status === "PENDING";
+  const state = told === "captured" && pending ? "authorised" : told;
+  const money = moneyOf(resource.amount);
+  const claims: Claim[] =
+    state === "captured"
+      ? [
+          { type: state, open: resource.final_capture === false, ...money },
+          ...feeOf(resource, subject),
+        ]
+      : [{ type: "authorised", ...money }];
+  if (state === "cancelled" || state === "failed") claims.push({ type: state });
+  return factsAbout(subject, { at, authority: "event", object }, claims);
+}
+
+/**
+ * A chargeback's reversal has an id of its own, and points at either the chargeback or the payment.
+ * With these ids it finds its dispute both ways.
+ */
+export function disputeLeg(id: string, parentIds: string[]): Subject {
+  const ids = [id, ...[id, ...parentIds].map((related) => `${related}:dispute`)];
+  return { kind: "dispute", ids, part: id, paymentIds: parentIds };
+}
+
+function authorization(resource: Resource): Subject {
+  return { kind: "payment", ids: paymentIds(resource) };
+}
+
+function capture(resource: Resource): Subject {
+  return { kind: "payment", ids: paymentIds(resource), part: resource.id };
+}
+
+function refund(resource: Resource): Subject {
+  return { kind: "refund", ids: [resource.id], paymentIds: captureIds(resource) };
+}
+
+function reversal(resource: Resource): Subject {
+  return disputeLeg(resource.id, captureIds(resource));
+}
+
+function paymentIds(resource: Resource): string[] {
+  const related = resource.supplementary_data?.related_ids;
+  const ids = knownIds(
+    related?.order_id,
+    related?.authorization_id,
+    parentId(resource),
+    resource.id,
+  );
+  return [...new Set(ids)];
+}
+
+function captureIds(resource: Resource): string[] {
+  const related = resource.supplementary_data?.related_ids;
+  return knownIds(resource.sale_id ?? related?.capture_id ?? parentId(resource));
+}
+
+/** A refund's capture; a capture's authorization or order. Often only this link tells. */
+function parentId({ links }: Resource): string | undefined {
+  return asId(
+    links
+      .find(({ rel }) => rel === "up")
+      ?.href.split("/")
+      .at(-1),
+  );
+}
+
+/** Keyed by the transaction's id, as the settlement report has it. */
+function feeOf(resource: Resource, { kind }: Subject): Claim[] {
+  const fee =
+    kind === "payment"
+      ? (resource.seller_receivable_breakdown?.paypal_fee ?? resource.transaction_fee)
+      : (resource.seller_payable_breakdown?.paypal_fee ?? resource.refund_from_transaction_fee);
+  if (fee === undefined) return [];
+  const { amountMinor, currency } = moneyOf(fee);
+  const chargedMinor = kind === "payment" ? amountMinor : -amountMinor;
+  return chargedMinor === 0n
+    ? []
+    : [{ type: "fee", id: resource.id, amountMinor: chargedMinor, currency }];
+}
+
+/** The type of event gives the direction: PayPal writes some reversals negative and some not. */
+function moneyOf(given: z.infer<typeof amount>): Money {
+  const currency = "currency_code" in given ? given.currency_code : given.currency;
+  const text = "value" in given ? given.value : given.total;
+  return { amountMinor: abs(parseAmount(text, currency)), currency };
+}

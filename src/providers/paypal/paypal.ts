@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { apiAddress, getJson } from "../api.ts";
+import {
+  delivery,
+  identifier,
+  ignored,
+  isoTime,
+  jsonBytes,
+  parseJson,
+  shaped,
+  valueAt,
+} from "../payload.ts";
+import type { Delivery, Fetched, Provider, Reading } from "../provider.ts";
+import { movesMoney, resourceFacts } from "./events.ts";
+import { readPaypalReport } from "./report.ts";
+import type { PaypalSettings } from "./settings.ts";
+import { paypalVerifier } from "./signature.ts";
+
+const EVENTS_PATH = "/v1/notifications/webhooks-events";
+const API_URLS = { live: "https://api-m.paypal.com", test: "https://api-m.sandbox.paypal.com" };
+const PAYPAL_HOST = /^https:\/\/[\w-]+(\.sandbox)?\.paypal\.com\//;
+
+const links = z.array(z.object({ rel: z.string(), href: z.string() })).default([]);
+const envelope = z.object({ id: identifier, event_type: identifier, create_time: isoTime, links });
+const grant = z.object({ access_token: z.string() });
+const page = z.object({ events: z.array(z.looseObject({ event_type: z.string() })), links });
+
+export function paypal(settings: PaypalSettings): Provider {
+  const verify = paypalVerifier(settings);
+  return {
+    async receive(request) {
+      await verify(request);
+      return [deliveryOf(parseJson(request.body), request.body)];
+    },
+    read: (body) => read(parseJson(body), settings),
+    readReport: (file) => readPaypalReport(file, settings),
+    ...(settings.client_id && { backfill: (since: Date) => listEvents(since, settings) }),
+  };
+}
+
+function deliveryOf(event: unknown, body: Buffer): Delivery {
+  const resource = valueAt(event, "resource");
+  const order = valueAt(resource, "supplementary_data", "related_ids", "order_id");
+  return delivery(valueAt(event, "id"), body, order ?? valueAt(resource, "id"));
+}
+
+function read(json: unknown, settings: PaypalSettings): Reading {
+  const event = shaped(envelope, json, "event");
+  // Only the host in an event's links says which mode it is from.
+  const host = PAYPAL_HOST.exec(event.links[0]?.href ?? "");
+  const mode = host?.[1] === undefined ? "live" : "test";
+  if (host !== null && mode !== settings.mode) return { outcome: "wrong_mode", mode };
+  const type = event.event_type;
+  const facts = movesMoney(type)
+    ? resourceFacts(type, event.create_time, valueAt(json, "resource"))
+    : [];
+  return facts.length > 0 ? { outcome: "understood", facts } : ignored(`${type} moves no money`);
+}
+
+async function* listEvents(since: Date, settings: PaypalSettings): AsyncIterable<Fetched> {
+  const base = settings.api_url ?? API_URLS[settings.mode];
+  const credentials = Buffer.from(`${settings.client_id}:${settings.client_secret}`);
+  const { access_token } = await getJson(grant, apiAddress(base, "/v1/oauth2/token"), {
+    headers: { authorization: `Basic ${credentials.toString("base64")}` },
+    body: new URLSearchParams({ grant_type: "client_credentials" }),
+  });
+  const headers = { authorization: `Bearer ${access_token}` };
+  const url = apiAddress(base, EVENTS_PATH, {
+    start_time: inSeconds(since),
+    end_time: inSeconds(new Date()),
+    page_size: "100",
+  });
+  for (;;) {
+    const answer = await getJson(page, url, { headers });
+    const events = answer.events.filter((event) => movesMoney(event.event_type));
+    yield { deliveries: events.map((event) => deliveryOf(event, jsonBytes(event))) };
+    const next = answer.links.find(({ rel }) => rel === "next");
+    if (next === undefined || answer.events.length === 0) return;
+    // Only the query is taken from the link, so the token never goes to another host.
+    const { search } = new URL(next.href, url);
+    if (search === url.search) throw new Error("PayPal's list of events does not advance");
+    url.search = search;
+  }
+}
+
+function inSeconds(time: Date): string {
+  return `${time.toISOString().slice(0, 19)}Z`;
+}

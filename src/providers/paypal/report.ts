@@ -1,0 +1,168 @@
+import { rescale } from "../../money/amounts.ts";
+import type { SettlementRow } from "../../movements/facts.ts";
+import { type CsvRow, readCsv } from "../../platform/csv.ts";
+import type { FileBytes } from "../../platform/file-bytes.ts";
+import { refuseFile } from "../../platform/text.ts";
+import { learnSpelling } from "../../money/cells.ts";
+import { knownIds } from "../payload.ts";
+import { badCell, ReportLine } from "../report.ts";
+import { factsAbout, type RowFigures, type RowMeaning, settlementRow } from "../rows.ts";
+import { disputeLeg } from "./events.ts";
+import type { PaypalSettings } from "./settings.ts";
+
+/** The header's own first cell names the column that holds each row's type. */
+const ROW_TYPE = "CH";
+const TIME = "Transaction Initiation Date";
+const GROSS = ["Gross Transaction Amount", "Transaction Debit or Credit"] as const;
+const FEE = ["Fee Amount", "Fee Debit or Credit"] as const;
+const REQUIRED = [
+  ROW_TYPE,
+  "Transaction ID",
+  "PayPal Reference ID",
+  "Transaction Event Code",
+  TIME,
+  "Gross Transaction Currency",
+  ...GROSS,
+  ...FEE,
+];
+const FRAME_TYPES = new Set(["RH", "FH", "SH", "SF", "SC", "RF", "RC", "FF"]);
+
+/** Reads the settlement report (STL). Withdrawals take from the whole balance, so carry no rows. */
+export async function* readPaypalReport(
+  file: FileBytes,
+  { encoding, timezone }: PaypalSettings,
+): AsyncIterable<SettlementRow[]> {
+  const layout = { required: REQUIRED, encoding, ragged: true };
+  const spelling = await learnSpelling(
+    readCsv(file, layout),
+    { amounts: [], dates: [TIME] },
+    { decimal: "." },
+  );
+  const halves = new Map<string, RowFigures>();
+  let count = 0;
+  let last: CsvRow | undefined;
+  for await (const lines of readCsv(file, layout)) {
+    const rows: SettlementRow[] = [];
+    for (const line of lines) {
+      last = line;
+      if (rowType(line) === "FF") requireCount(file, line, count);
+      if (FRAME_TYPES.has(rowType(line))) continue;
+      count += 1;
+      rows.push(...line.read(() => rowsOf(new ReportLine(line, spelling), timezone, halves)));
+    }
+    yield rows;
+  }
+  if (last === undefined || !FRAME_TYPES.has(rowType(last))) {
+    throw refuseFile("malformed_file", file.name, "the report has no footer, so it was cut short");
+  }
+  yield [...halves.values()].map((half) => settlementRow(half, { is: "unknown" }));
+}
+
+function rowType(line: CsvRow): string {
+  return line.cell(ROW_TYPE).toUpperCase();
+}
+
+function requireCount(file: FileBytes, footer: CsvRow, count: number): void {
+  const stated = footer.cells[1]?.trim();
+  if (Number(stated) === count) return;
+  const cause = `the footer counts ${stated} rows and the file has ${count}`;
+  throw refuseFile("malformed_file", `${file.name}, line ${footer.line}`, cause);
+}
+
+function rowsOf(line: ReportLine, timezone: string, halves: Map<string, RowFigures>) {
+  if (rowType(line.row) !== "SB") throw badCell(ROW_TYPE, "is not a type of row in this report");
+  const movementId = line.id("Transaction ID");
+  const parentId = line.optionalId("PayPal Reference ID");
+  const type = line.id("Transaction Event Code").toUpperCase();
+  const currency = line.currency("Gross Transaction Currency");
+  const grossMinor = signedAmount(line, GROSS, currency);
+  const feeMinor = line.text(FEE[0]) === "" ? 0n : -signedAmount(line, FEE, currency);
+  if (feeMinor !== 0n && (line.text("Fee Currency").toUpperCase() || currency) !== currency) {
+    throw badCell("Fee Currency", `is not the row's currency, ${currency}`);
+  }
+  const figures: RowFigures = {
+    // One transaction id can have several rows.
+    id: `${movementId}:${type}:${currency}:${grossMinor}`,
+    type,
+    movementId,
+    currency,
+    grossMinor,
+    feeMinor,
+    at: line.time(TIME, timezone),
+    object: { custom_id: line.text("Custom Field"), invoice_id: line.text("Invoice ID") },
+  };
+  if (type.startsWith("T02")) return conversionRows(figures, parentId ?? `${figures.at}`, halves);
+  const meaning = meaningOf(figures, parentId);
+  const row = settlementRow("of" in meaning ? { ...figures, feeId: movementId } : figures, meaning);
+  if (meaning.is === "total" && meaning.of.kind === "payout") {
+    const bankReferences = knownIds(movementId, line.optionalId("Bank Reference ID"));
+    const said = { at: row.at, authority: "report" } as const;
+    row.facts.push(...factsAbout(meaning.of, said, [{ type: "expected", bankReferences }]));
+  }
+  return [row];
+}
+
+/** Amounts are unsigned hundredths, whatever the currency. */
+function signedAmount(
+  line: ReportLine,
+  [amount, direction]: readonly [string, string],
+  currency: string,
+): bigint {
+  const digits = line.text(amount);
+  if (!/^\d{1,20}$/.test(digits))
+    throw badCell(amount, `is "${digits}", not a count of hundredths`);
+  const sizeMinor = rescale(BigInt(digits), 2, currency);
+  const mark = line.text(direction).toUpperCase();
+  if (sizeMinor !== 0n && mark !== "CR" && mark !== "DR")
+    throw badCell(direction, "is not CR or DR");
+  return mark === "DR" ? -sizeMinor : sizeMinor;
+}
+
+/** A conversion is two rows with one parent: a debit in one currency and a credit in another. */
+function conversionRows(half: RowFigures, key: string, halves: Map<string, RowFigures>) {
+  const other = halves.get(key);
+  if (other === undefined) {
+    halves.set(key, half);
+    return [];
+  }
+  if (other.currency === half.currency || other.grossMinor < 0n === half.grossMinor < 0n) {
+    return [settlementRow(half, { is: "unknown" })];
+  }
+  halves.delete(key);
+  const [debit, credit] = half.grossMinor < 0n ? [half, other] : [other, half];
+  const from = { amountMinor: -debit.grossMinor, currency: debit.currency };
+  const to = { amountMinor: credit.grossMinor, currency: credit.currency };
+  const conversion = factsAbout(
+    { kind: "adjustment", ids: [debit.id] },
+    { at: debit.at, authority: "report" },
+    [{ type: "converted", id: debit.id, from, to }],
+  );
+  return [debit, credit].map((figures) => {
+    const { facts: fee, ...row } = settlementRow({ ...figures, grossMinor: 0n }, { is: "fee" });
+    const facts = figures === debit ? [...conversion, ...fee] : fee;
+    return { ...row, grossMinor: figures.grossMinor, facts };
+  });
+}
+
+function meaningOf({ type, movementId, grossMinor }: RowFigures, parentId?: string): RowMeaning {
+  const ids = [movementId];
+  const paymentIds = knownIds(parentId);
+  const credit = grossMinor > 0n;
+  // A debit under a payment's code is a purchase of ours, and a credit under a refund's undoes one.
+  if (type.startsWith("T00")) {
+    return credit
+      ? { is: "total", of: { kind: "payment", ids, part: movementId } }
+      : { is: "other" };
+  }
+  if (type === "T1107") {
+    return credit ? { is: "other" } : { is: "total", of: { kind: "refund", ids, paymentIds } };
+  }
+  if (/^T(1106|120[125])$/.test(type))
+    return { is: "total", of: disputeLeg(movementId, paymentIds) };
+  if (type === "T1101" && parentId)
+    return { is: "failure", of: { kind: "payout", ids: paymentIds } };
+  if (type.startsWith("T04")) return { is: "total", of: { kind: "payout", ids } };
+  if (/^T(01|110[89])/.test(type)) return { is: "fee" };
+  if (/^T(15|21|1105|111[01])/.test(type)) return { is: "reserve" };
+  return { is: /^T(03|05|07|08)/.test(type) ? "other" : "unknown" };
+}

@@ -1,0 +1,95 @@
+import type { SettlementRow } from "../../movements/facts.ts";
+import type { FileBytes } from "../../platform/file-bytes.ts";
+import { knownIds } from "../payload.ts";
+import { badCell, readReport, type ReportLine } from "../report.ts";
+import { type RowMeaning, settlementRow, type Subject } from "../rows.ts";
+import type { ReportMapping, StandardSettings } from "./settings.ts";
+
+const FAILURES = {
+  payment_failure: "payment",
+  refund_failure: "refund",
+  payout_failure: "payout",
+} as const;
+
+/** An event and a row have no id in common but the movement's, so that names their fee. */
+export function feeIdOf({ ids, part }: Subject): string {
+  return knownIds(...ids, part).join(":");
+}
+
+export function readMappedReport(
+  file: FileBytes,
+  mapping: ReportMapping,
+  { encoding, timezone }: StandardSettings,
+): AsyncIterable<SettlementRow[]> {
+  const { columns, decimal, date_order } = mapping;
+  const layout = {
+    required: Object.values(columns),
+    amounts: knownIds(columns.gross, columns.fee),
+    dates: [columns.time],
+    spelling: { decimal, date_order },
+    encoding,
+  };
+  const types = new Map(
+    Object.entries(mapping.types).map(([name, is]) => [name.toLowerCase(), is]),
+  );
+  return readReport(file, layout, (line) => {
+    const id = line.id(columns.id);
+    const type = line.id(columns.type);
+    const currency = line.currency(columns.currency);
+    const grossMinor = line.amount(columns.gross, currency);
+    const is = types.get(type.toLowerCase());
+    const meaning = meaningOf(line, columns, is, grossMinor);
+    const figures = {
+      id,
+      type,
+      payoutId:
+        is === "payout" ? undefined : columns.payout_id && line.optionalId(columns.payout_id),
+      movementId: line.optionalId(columns.movement_id) ?? id,
+      currency,
+      grossMinor,
+      feeMinor: columns.fee === undefined ? 0n : line.amountOrZero(columns.fee, currency),
+      feeId: meaning.is === "total" ? feeIdOf(meaning.of) : id,
+      at: line.time(columns.time, timezone),
+    };
+    return settlementRow(figures, meaning);
+  });
+}
+
+function meaningOf(
+  line: ReportLine,
+  columns: ReportMapping["columns"],
+  is: ReportMapping["types"][string] | undefined,
+  grossMinor: bigint,
+): RowMeaning {
+  const optional = (column: string | undefined) => column && line.optionalId(column);
+  const about = (kind: Subject["kind"]): Subject => ({
+    kind,
+    ids: [line.id(columns.movement_id)],
+    part: optional(columns.part),
+    paymentIds:
+      kind === "refund" || kind === "dispute" ? knownIds(optional(columns.payment_id)) : undefined,
+  });
+  switch (is) {
+    case undefined:
+      return { is: "unknown" };
+    case "fee":
+    case "reserve":
+    case "other":
+      return { is };
+    case "payment_failure":
+    case "refund_failure":
+    case "payout_failure":
+      return { is: "failure", of: about(FAILURES[is]) };
+    case "dispute":
+      return {
+        is: "total",
+        of: { ...about(is), part: grossMinor > 0n ? "reinstated" : "withdrawn" },
+      };
+    default:
+      // Taken as it stands, an unsigned refund would be booked as money coming in.
+      if (grossMinor !== 0n && grossMinor > 0n !== (is === "payment")) {
+        throw badCell(columns.gross, `has the wrong sign for a ${is}: money out must be negative`);
+      }
+      return { is: "total", of: about(is) };
+  }
+}

@@ -1,0 +1,149 @@
+import { parse } from "lossless-json";
+import { z } from "zod";
+import { abs, type Money, parseAmount, rescale } from "../../money/amounts.ts";
+import { exponentOf } from "../../money/currencies.ts";
+import type { Claim, Fact } from "../../movements/facts.ts";
+import {
+  delivery,
+  identifier,
+  ignored,
+  isoTime,
+  knownIds,
+  shaped,
+  unixTime,
+  valueAt,
+} from "../payload.ts";
+import type { Provider, Reading, WebhookRequest } from "../provider.ts";
+import { factsAbout, type Subject } from "../rows.ts";
+import { requireFresh, requireHeader, requireHmac } from "../signatures.ts";
+import { feeIdOf, readMappedReport } from "./report.ts";
+import type { StandardSettings } from "./settings.ts";
+
+const wholeNumber = z.string().regex(/^-?\d{1,30}$/, "must be a whole number of minor units");
+/** Twelve digits or more can only be milliseconds. */
+const time = z.union(
+  [
+    isoTime,
+    z
+      .string()
+      .regex(/^\d+(\.\d+)?$/)
+      .transform(Number)
+      .transform((count) => (count >= 1e11 ? count / 1000 : count))
+      .pipe(unixTime),
+  ],
+  "must be a Unix time, or an ISO 8601 time with an offset",
+);
+const live = z
+  .boolean()
+  .or(
+    z.stringbool({ truthy: ["true", "live", "production"], falsy: ["false", "test", "sandbox"] }),
+  );
+
+/** Any provider whose payloads and reports a mapping can describe. */
+export function standard(settings: StandardSettings): Provider {
+  const { fields, report } = settings;
+  return {
+    receive(request) {
+      const signedId = verify(request, settings);
+      const json = parseExactly(request.body);
+      const eventId = signedId ?? fieldAt(json, fields.event_id);
+      const correlation = fieldAt(json, fields.payment_id) ?? fieldAt(json, fields.id);
+      return [delivery(eventId, request.body, correlation)];
+    },
+    read: (body) => read(parseExactly(body), settings),
+    ...(report && { readReport: (file) => readMappedReport(file, report, settings) }),
+  };
+}
+
+/** Returns the event's id, where the signature covers one. */
+function verify(request: WebhookRequest, { signature, secrets }: StandardSettings) {
+  if (signature !== undefined) {
+    const given = requireHeader(request, signature.header).slice(signature.prefix.length);
+    const bytes = Buffer.from(given, signature.encoding);
+    requireHmac(secrets, [request.body], [bytes], signature.algorithm);
+    return undefined;
+  }
+  // Svix, where the standard comes from, sends the same headers under its own name.
+  const prefix = request.headers["svix-id"] === undefined ? "webhook" : "svix";
+  const id = requireHeader(request, `${prefix}-id`);
+  const timestamp = requireHeader(request, `${prefix}-timestamp`);
+  const signatures = requireHeader(request, `${prefix}-signature`)
+    .split(" ")
+    .filter((each) => each.startsWith("v1,"))
+    .map((each) => Buffer.from(each.slice(3), "base64"));
+  const keys = secrets.map((secret) => Buffer.from(secret.replace(/^whsec_/, ""), "base64"));
+  requireHmac(keys, [`${id}.${timestamp}.`, request.body], signatures);
+  requireFresh(timestamp, request.nowMs);
+  return id;
+}
+
+/** Numbers stay as their digits, since these payloads may hold decimal amounts and long ids. */
+function parseExactly(body: Buffer): unknown {
+  try {
+    return parse(body.toString(), null, String);
+  } catch {
+    return undefined;
+  }
+}
+
+function fieldAt(json: unknown, path: string | undefined): unknown {
+  return (path && valueAt(json, ...path.split("."))) ?? undefined;
+}
+
+function read(json: unknown, settings: StandardSettings): Reading {
+  const { fields, events } = settings;
+  const type = shaped(identifier, fieldAt(json, fields.type), fields.type);
+  if (fields.live !== undefined) {
+    const mode = shaped(live, fieldAt(json, fields.live), fields.live) ? "live" : "test";
+    if (mode !== settings.mode) return { outcome: "wrong_mode", mode };
+  }
+  const mapped = Object.hasOwn(events, type) ? events[type] : undefined;
+  if (mapped === undefined) return ignored(`${type} is not among this source's events`);
+  return { outcome: "understood", facts: mappedFacts(json, mapped, settings) };
+}
+
+function mappedFacts(
+  json: unknown,
+  { kind, state, retryable, open, fields: own }: StandardSettings["events"][string],
+  settings: StandardSettings,
+): Fact[] {
+  const fields = { ...settings.fields, ...own };
+  const required = <T>(schema: z.ZodType<T>, path: string) =>
+    shaped(schema, fieldAt(json, path), path);
+  const has = (path: string | undefined): path is string => fieldAt(json, path) !== undefined;
+  const optionalId = (path: string | undefined) =>
+    has(path) ? required(identifier, path) : undefined;
+  const money = (path: string): Money => {
+    const currency = required(identifier, fields.currency).toUpperCase();
+    const amountMinor =
+      settings.amounts === "major"
+        ? parseAmount(required(z.string(), path), currency)
+        : rescale(BigInt(required(wholeNumber, path)), exponentOf(currency), currency);
+    return { amountMinor, currency };
+  };
+  // The kind gives the direction, whichever sign the provider writes a refund with.
+  const principal = (sign: bigint): Money => {
+    const { amountMinor, currency } = money(fields.amount);
+    return { amountMinor: abs(amountMinor) * sign, currency };
+  };
+
+  const leg = state === "reinstated" ? state : "withdrawn";
+  const subject: Subject = {
+    kind,
+    ids: [required(identifier, fields.id)],
+    part: kind === "dispute" ? leg : optionalId(fields.part),
+    paymentIds:
+      kind === "refund" || kind === "dispute" ? knownIds(optionalId(fields.payment_id)) : undefined,
+  };
+  const claims: Claim[] = [];
+  if (state === "failed") claims.push({ type: state, retryable });
+  else if (state === "cancelled") claims.push({ type: state });
+  else if (state === "authorised") claims.push({ type: state, ...principal(1n) });
+  else {
+    claims.push({ type: "captured", open, ...principal(state === "reinstated" ? -1n : 1n) });
+    if (has(fields.fee)) claims.push({ type: "fee", id: feeIdOf(subject), ...money(fields.fee) });
+  }
+  if (kind === "payout") claims.push({ type: "expected", bankReferences: subject.ids });
+  const at = required(time, fields.time);
+  return factsAbout(subject, { at, authority: "event", object: json }, claims);
+}
