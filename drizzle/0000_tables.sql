@@ -51,6 +51,11 @@ CREATE TABLE "tallyhook"."breaks" (
 	CONSTRAINT "breaks_key_unique" UNIQUE("key")
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."backfill_cursors" (
+	"source" text PRIMARY KEY NOT NULL,
+	"through" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."backlog" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."backlog_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"source" text NOT NULL,
@@ -415,6 +420,64 @@ CREATE TABLE "tallyhook"."duties" (
 	"failures" integer DEFAULT 0 NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."break_events" (
+	"id" bigint PRIMARY KEY NOT NULL,
+	"sequence" bigint,
+	"break_id" bigint NOT NULL,
+	"tenant" text NOT NULL,
+	"action" text NOT NULL,
+	"at" timestamp with time zone NOT NULL,
+	"data" json NOT NULL,
+	CONSTRAINT "break_events_sequence_unique" UNIQUE("sequence")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."ledger_outbox" (
+	"id" uuid NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"sequence" bigint NOT NULL,
+	"chain" smallint NOT NULL,
+	"key" text NOT NULL,
+	"payload" text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."outgoing_webhooks" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."outgoing_webhooks_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"endpoint" text NOT NULL,
+	"event_id" text NOT NULL,
+	"key" text NOT NULL,
+	"body" text NOT NULL,
+	"queued_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"attempts" integer DEFAULT 0 NOT NULL,
+	"due_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"failure" text,
+	"done_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."parked_stream_messages" (
+	"message_id" text PRIMARY KEY NOT NULL,
+	"topic" text NOT NULL,
+	"partition" integer NOT NULL,
+	"offset" text NOT NULL,
+	"timestamp_ms" bigint NOT NULL,
+	"headers" json NOT NULL,
+	"value" "bytea" NOT NULL,
+	"reason" text NOT NULL,
+	"parked_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."processed_stream_events" (
+	"consumer_group" text NOT NULL,
+	"message_id" text NOT NULL,
+	"processed_at" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "processed_stream_events_consumer_group_message_id_pk" PRIMARY KEY("consumer_group","message_id")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."stream_cursors" (
+	"name" text PRIMARY KEY NOT NULL,
+	"positions" bigint[] NOT NULL,
+	"moved_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 ALTER TABLE "tallyhook"."accounts" ADD CONSTRAINT "accounts_floor_group_id_floor_groups_id_fk" FOREIGN KEY ("floor_group_id") REFERENCES "tallyhook"."floor_groups"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
@@ -458,4 +521,6 @@ CREATE INDEX "settlement_rows_payout_id_index" ON "tallyhook"."settlement_rows" 
 CREATE INDEX "settlement_rows_movement_id_index" ON "tallyhook"."settlement_rows" USING btree ("movement_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_source_at_index" ON "tallyhook"."settlement_rows" USING btree ("source","at");--> statement-breakpoint
 CREATE UNIQUE INDEX "pages_open" ON "tallyhook"."pages" USING btree ("cause") WHERE state <> 'resolved';--> statement-breakpoint
-CREATE INDEX "check_runs_started" ON "tallyhook"."check_runs" USING btree ("started_at");
+CREATE INDEX "check_runs_started" ON "tallyhook"."check_runs" USING btree ("started_at");--> statement-breakpoint
+CREATE INDEX "break_events_unnumbered" ON "tallyhook"."break_events" USING btree ("id") WHERE sequence is null;--> statement-breakpoint
+CREATE INDEX "outgoing_webhooks_waiting" ON "tallyhook"."outgoing_webhooks" USING btree ("endpoint","id") WHERE done_at is null;

@@ -42,7 +42,7 @@ const s3 = z.strictObject({
 export const anchorSettings = z
   .strictObject({
     signer: z.discriminatedUnion("type", [keyFile, pkcs11]).default({ type: "file" }),
-    /** Keys whose anchors are believed, beside the signer's own: earlier ones, after a rotation. */
+    /** Every key whose anchors are believed, past and present. Without any, the signer's alone. */
     public_keys: z
       .array(z.string().regex(/^[0-9a-f]{64}$/, "must be an Ed25519 key as 64 hex digits"))
       .default([]),

@@ -2,7 +2,7 @@ import { bigint, boolean, check, text, uuid } from "drizzle-orm/pg-core";
 import { sql } from "drizzle-orm";
 import { instant, tallyhook } from "../platform/schema.ts";
 
-/** One row, made with the schema. It tells this ledger's anchors from another's, and is backed up with it. */
+/** One row, made with the schema. It tells this ledger's anchors from another's. */
 export const ledgerIdentity = tallyhook.table(
   "ledger_identity",
   {
@@ -13,8 +13,9 @@ export const ledgerIdentity = tallyhook.table(
   (table) => [check("ledger_identity_single", sql`${table.single}`)],
 );
 
-/** A convenience for processes that cannot see the store. The store is the evidence. */
+/** The latest anchor, for processes that cannot see the store. The store is the evidence. */
 export const anchorCopies = tallyhook.table("anchor_copies", {
-  number: bigint({ mode: "number" }).primaryKey(),
+  ledger: uuid().primaryKey(),
+  number: bigint({ mode: "number" }).notNull(),
   document: text().notNull(),
 });

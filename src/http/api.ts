@@ -11,7 +11,7 @@ import fastify, {
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { createKeyring } from "../access/keyring.ts";
 import type { Database } from "../platform/database.ts";
-import type { Logger } from "../platform/log.ts";
+import { type Logger, occasionalWarning } from "../platform/log.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { requireKeys } from "./auth.ts";
 import { parseJsonBody } from "./json-body.ts";
@@ -33,13 +33,15 @@ const PATH_PARAMETER_LENGTH_MAX = 1024;
 
 /** A server with keys, validation, problem documents and OpenAPI, ready for routes. */
 export async function createApi({ db, log }: { db: Database; log: Logger }): Promise<Api> {
+  const warnOfOutage = occasionalWarning(log, "requests fail because the database is away or busy");
+
   function answerError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
     const refusal = asRefusal(error);
-    const route = `${request.method} ${request.routeOptions.url}`;
     if (refusal !== undefined) {
-      if (refusal.code === "unavailable") log.warn({ err: error, route }, "database unavailable");
+      if (refusal.code === "unavailable") warnOfOutage(error);
       return sendProblem(reply, refusal);
     }
+    const route = `${request.method} ${request.routeOptions.url}`;
     log.error({ err: error, route }, "request failed");
     const message = "The request failed, and the server's log says why.";
     sendProblem(reply, new Refusal("internal_error", message, { status: 500 }));

@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { dataFolder } from "../platform/data-folder.ts";
+import { type Anchor, isGenuine, parseAnchor } from "./anchor.ts";
+import type { AnchorSettings } from "./settings.ts";
+import { makeKeyFile, openKeyFile } from "./signers/key-file.ts";
+import type { Signer } from "./signers/signer.ts";
+import { openFolderStore } from "./stores/folder.ts";
+import type { AnchorStore, Place } from "./stores/store.ts";
+
+/** A store, and the keys that decide what in it is believed. Neither comes from the database. */
+export interface Archive {
+  store: AnchorStore;
+  publicKeys: string[];
+}
+
+const defaultKeyPath = () => resolve(dataFolder(process.env), "anchor-key.pem");
+
+/** Makes the default key on first use. A key file that the settings name must exist. */
+export async function openSigner({ signer }: AnchorSettings): Promise<Signer> {
+  if (signer.type === "pkcs11") return (await import("./signers/pkcs11.ts")).openPkcs11(signer);
+  if (signer.path === undefined && !existsSync(defaultKeyPath())) {
+    await makeKeyFile(defaultKeyPath());
+  }
+  return openKeyFile(signer.path ?? defaultKeyPath());
+}
+
+/** Creates nothing, so a process that only checks leaves no key or folder behind. */
+export async function openArchive(settings: AnchorSettings): Promise<Archive> {
+  const { store } = settings;
+  return {
+    store:
+      store.type === "s3"
+        ? await (await import("./stores/s3.ts")).openS3Store(store)
+        : openFolderStore(resolve(store.path ?? resolve(dataFolder(process.env), "anchors"))),
+    publicKeys: await findPublicKeys(settings),
+  };
+}
+
+async function findPublicKeys(settings: AnchorSettings): Promise<string[]> {
+  const { signer, public_keys } = settings;
+  if (public_keys.length > 0) return public_keys;
+  const notYetMade = signer.type === "file" && !signer.path && !existsSync(defaultKeyPath());
+  return notYetMade ? [] : [(await openSigner(settings)).publicKey];
+}
+
+/** The genuine anchor at a place, whatever has been put on top of it. */
+export async function readAnchor(archive: Archive, place: Place): Promise<Anchor | undefined> {
+  for await (const document of archive.store.versions(place)) {
+    const anchor = parseAnchor(document);
+    // An old anchor copied to a later place would wind the history back.
+    const inPlace =
+      anchor?.statement.ledger === place.ledger && anchor.statement.number === place.number;
+    if (inPlace && isGenuine(anchor, archive.publicKeys)) return anchor;
+  }
+  return undefined;
+}
+
+/** The end of a ledger's run of anchors. */
+export interface Tip {
+  /** The last genuine anchor. */
+  anchor: Anchor | undefined;
+  /** The last number in use, genuine or not; zero if there is none. */
+  number: number;
+}
+
+/** `hint` is a number that the tip is thought to have reached. A wrong one costs only time. */
+export async function readTip(archive: Archive, ledger: string, hint = 1): Promise<Tip> {
+  const numbers = await archive.store.numbers(ledger, hint);
+  const last = numbers.at(-1) ?? 0;
+  for (const number of numbers.toReversed()) {
+    const anchor = await readAnchor(archive, { ledger, number });
+    if (anchor !== undefined) return { anchor, number: last };
+  }
+  return hint > 1 ? readTip(archive, ledger) : { anchor: undefined, number: last };
+}

@@ -1,0 +1,119 @@
+// An audit bundle is JSON Lines: a header, then transactions, each run followed by the anchor that
+// covers it. Both writing and checking take bounded memory.
+import { z } from "zod";
+import { readChain } from "../ledger/history.ts";
+import type { Sql } from "../platform/database.ts";
+import {
+  type Anchor,
+  anchorSchema,
+  digestOf,
+  leafOf,
+  rootOfHeads,
+  type Statement,
+} from "./anchor.ts";
+import { describeFault, follow, withEveryChain } from "./descent.ts";
+import { openEpoch } from "./epoch.ts";
+import { checkSeal, disproof, parseEvidence, type Trust } from "./evidence.ts";
+import { MerkleTree } from "./merkle.ts";
+import { recordOf, recordSchema } from "./record.ts";
+import type { AnchorSettings } from "./settings.ts";
+
+const BUNDLE_FORMAT = "tallyhook-bundle-1";
+const PAGE_SIZE = 1000;
+
+const headerSchema = z.strictObject({ format: z.literal(BUNDLE_FORMAT), last: z.int() });
+const lineSchema = z.union([
+  z.strictObject({ transaction: recordSchema }),
+  z.strictObject({ anchor: anchorSchema }),
+]);
+
+/** The lines of a bundle of every tenant's history, up to the latest anchor. */
+export async function* writeBundle(db: Sql, settings: AnchorSettings): AsyncIterable<string> {
+  const epoch = await openEpoch(db, settings);
+  const last = epoch.latest.statement.number;
+  yield lineOf({ format: BUNDLE_FORMAT, last });
+  let heads = withEveryChain([]);
+  for (let number = epoch.first; number <= last; number += 1) {
+    const anchor = await epoch.anchor(number);
+    for (const { chain, sequence } of anchor.heads) {
+      for (let after = heads[chain]!.sequence; after < sequence; after += PAGE_SIZE) {
+        const page = await readChain(db, chain, after, Math.min(PAGE_SIZE, sequence - after));
+        yield page.map((transaction) => lineOf({ transaction: recordOf(transaction) })).join("");
+      }
+    }
+    yield lineOf({ anchor });
+    heads = anchor.heads;
+  }
+}
+
+export interface BundleSummary {
+  transactions: number;
+  anchors: number;
+  /** Why the epoch was begun, if history before it was lost. */
+  loss: string | null;
+  through: Statement;
+  stamped_at: string | undefined;
+}
+
+/** Throws a refusal that names the first thing wrong. */
+export async function checkBundle(
+  lines: AsyncIterable<string> | Iterable<string>,
+  trust: Trust,
+): Promise<BundleSummary> {
+  const heads = withEveryChain([]);
+  let header: z.infer<typeof headerSchema> | undefined;
+  let summary: BundleSummary | undefined;
+  let added = new MerkleTree();
+  let transactions = 0;
+  let lineNumber = 0;
+
+  for await (const text of lines) {
+    const place = `Line ${(lineNumber += 1)} of the bundle`;
+    if (text.trim() === "") continue;
+    if (header === undefined) {
+      header = parseEvidence(headerSchema, text, place);
+      continue;
+    }
+    const line = parseEvidence(lineSchema, text, place);
+    if ("transaction" in line) {
+      const next = follow(heads[line.transaction.chain]!, line.transaction);
+      if ("problem" in next) throw disproof(describeFault(next));
+      heads[next.chain] = next;
+      added.add(leafOf(next));
+      transactions += 1;
+      continue;
+    }
+    const { statement } = line.anchor;
+    const stamped_at = await checkSeal(line.anchor, trust);
+    checkCover(line.anchor, summary?.through, rootOfHeads(heads), added.finish().root);
+    const { anchors, loss } = summary ?? { anchors: 0, loss: statement.loss };
+    summary = { transactions, anchors: anchors + 1, loss, through: statement, stamped_at };
+    added = new MerkleTree();
+  }
+
+  if (summary?.transactions !== transactions || summary.through.number !== header?.last) {
+    throw disproof("The bundle does not end with its last anchor: it is cut short or added to.");
+  }
+  return summary;
+}
+
+function checkCover(
+  { statement, heads }: Anchor,
+  previous: Statement | undefined,
+  headsRoot: string,
+  addedRoot: string,
+): void {
+  const follows =
+    previous === undefined
+      ? statement.number === statement.epoch_start
+      : statement.previous === digestOf(previous);
+  if (!follows) throw disproof(`The anchor before anchor ${statement.number} is missing.`);
+  const covers = statement.heads_root === headsRoot && statement.added_root === addedRoot;
+  if (!covers || rootOfHeads(heads) !== headsRoot) {
+    throw disproof(`Anchor ${statement.number} was not made over the transactions before it.`);
+  }
+}
+
+function lineOf(value: object): string {
+  return `${JSON.stringify(value)}\n`;
+}

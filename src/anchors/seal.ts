@@ -1,0 +1,110 @@
+import type { Finding } from "../breaks/finding.ts";
+import type { Database } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { buildAddedTree } from "./added-tree.ts";
+import {
+  type Anchor,
+  ANCHOR_FORMAT,
+  digestOf,
+  formatAnchor,
+  isSealedBy,
+  rootOfHeads,
+  signedBytes,
+  type Statement,
+} from "./anchor.ts";
+import { type Archive, openArchive, openSigner } from "./archive.ts";
+import { keepCopy } from "./copy.ts";
+import { type Examination, examineHistory } from "./examine.ts";
+import type { AnchorSettings } from "./settings.ts";
+import type { Signer } from "./signers/signer.ts";
+
+/** Only another verifier can take a number first, and there are never many of those. */
+const ATTEMPTS_MAX = 5;
+
+export interface SealOptions {
+  /** Also recompute the transactions that earlier anchors cover. */
+  full: boolean;
+  /** Begins a new epoch, which need not descend from the last, and says why. */
+  loss?: string | undefined;
+}
+
+/** With an anchor, `findings` are what was signed in spite of. Without one, they are why not. */
+export interface Sealing {
+  anchor: Anchor | undefined;
+  findings: Finding[];
+}
+
+/** Signs and stores the next anchor, if the history is sound. */
+export async function writeAnchor(
+  db: Database,
+  settings: AnchorSettings,
+  options: SealOptions,
+): Promise<Sealing> {
+  const signer = await openSigner(settings);
+  const archive = await openArchive(settings);
+  if (!archive.publicKeys.includes(signer.publicKey)) {
+    const message = `Add the signer's key, ${signer.publicKey}, to anchors.public_keys.`;
+    throw new Refusal("bad_signer", message, { field: "anchors.public_keys" });
+  }
+  for (let attempt = 1; attempt <= ATTEMPTS_MAX; attempt += 1) {
+    const { draft, findings } = await draftAnchor(db, archive, signer.publicKey, options);
+    if (draft === undefined) return { anchor: undefined, findings };
+    const anchor = await sign(draft, signer, settings);
+    if (await archive.store.write(anchor.statement, formatAnchor(anchor))) {
+      await keepCopy(db, anchor);
+      return { anchor, findings };
+    }
+  }
+  throw new Error(`other verifiers keep writing to ${archive.store.name} first`);
+}
+
+type Draft = Pick<Anchor, "statement" | "heads">;
+
+function draftAnchor(db: Database, archive: Archive, key: string, { full, loss }: SealOptions) {
+  const isNewEpoch = loss !== undefined;
+  return examineHistory(db, archive, { full: full || isNewEpoch }, async (found, snapshot) => {
+    const { tip, heads, chainFindings, anchorFindings } = found;
+    const findings = [...chainFindings, ...anchorFindings];
+    // A new epoch excuses a break with the past, but never a chain that does not hash.
+    const objections = isNewEpoch ? chainFindings : findings;
+    if (objections.some(({ severity }) => severity === "page")) return { findings };
+
+    const from = isNewEpoch ? [] : (tip.anchor?.heads ?? []);
+    const added = await buildAddedTree(snapshot, from, heads);
+    const statement = { ...placeAfter(found, loss), added_root: added.root, key };
+    return { draft: { statement, heads } satisfies Draft, findings };
+  });
+}
+
+function placeAfter(
+  { claim, tip, at, heads }: Examination,
+  loss: string | undefined,
+): Omit<Statement, "added_root" | "key"> {
+  const last = tip.anchor?.statement;
+  const number = tip.number + 1;
+  return {
+    format: ANCHOR_FORMAT,
+    ledger: claim.ledger,
+    database: claim.database,
+    epoch: (last?.epoch ?? 1) + (loss === undefined ? 0 : 1),
+    epoch_start: last === undefined || loss !== undefined ? number : last.epoch_start,
+    number,
+    at: at.toISOString(),
+    previous: last === undefined ? null : digestOf(last),
+    loss: loss ?? null,
+    heads_root: rootOfHeads(heads),
+  };
+}
+
+async function sign(draft: Draft, signer: Signer, settings: AnchorSettings): Promise<Anchor> {
+  const signature = await signer.sign(signedBytes(draft.statement));
+  const anchor = { ...draft, signature: signature.toString("hex") };
+  // What is stored cannot be taken back, so a token's mismatched key pair must be caught here.
+  if (!isSealedBy(anchor, [signer.publicKey])) {
+    throw new Refusal("bad_signer", "The signer's public and private keys are not a pair.");
+  }
+  if (settings.timestamp === undefined) return anchor;
+  const { requestTimestamp } = await import("./signers/timestamp.ts");
+  const token = await requestTimestamp(settings.timestamp, signature);
+  return { ...anchor, timestamp: token.toString("base64") };
+}

@@ -1,0 +1,39 @@
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { writeOnce } from "../write-once.ts";
+import {
+  type AnchorStore,
+  DOCUMENT_BYTES_MAX,
+  fileNameOf,
+  isLedgerId,
+  numbersAmong,
+  type Place,
+} from "./store.ts";
+
+const READ_ONLY = 0o444;
+
+/** Out of reach of whoever has only the database, but not of whoever has this machine. */
+export function openFolderStore(folder: string): AnchorStore {
+  const pathOf = ({ ledger, number }: Place) => join(folder, ledger, fileNameOf(number));
+  return {
+    name: folder,
+    shared: true,
+    ledgers: async () => (await readdir(folder).catch(ifAbsent([]))).filter(isLedgerId),
+    async numbers(ledger, from) {
+      const names = await readdir(join(folder, ledger)).catch(ifAbsent([]));
+      return numbersAmong(names).filter((number) => number >= from);
+    },
+    async *versions(place) {
+      const file = await stat(pathOf(place)).catch(ifAbsent(undefined));
+      if (file && file.size <= DOCUMENT_BYTES_MAX) yield await readFile(pathOf(place), "utf8");
+    },
+    write: (place, document) => writeOnce(pathOf(place), document, READ_ONLY),
+  };
+}
+
+function ifAbsent<T>(nothing: T): (error: NodeJS.ErrnoException) => T {
+  return (error) => {
+    if (error.code !== "ENOENT") throw error;
+    return nothing;
+  };
+}

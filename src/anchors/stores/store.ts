@@ -1,0 +1,41 @@
+/** Where an anchor is kept. */
+export interface Place {
+  ledger: string;
+  number: number;
+}
+
+/** Write-once storage. It is trusted to keep what it is given, not to hold nothing else. */
+export interface AnchorStore {
+  /** For messages. */
+  name: string;
+  /** Whether several databases may end up here by default, as in a developer's data folder. */
+  shared: boolean;
+  /** Every ledger that has anchors here. */
+  ledgers(): Promise<string[]>;
+  /** The numbers in use, from `from` upwards, in order. */
+  numbers(ledger: string, from: number): Promise<number[]>;
+  /** Everything that was ever written at a place, oldest first. */
+  versions(place: Place): AsyncIterable<string>;
+  /** False if the place is taken. */
+  write(place: Place, document: string): Promise<boolean>;
+}
+
+/** An anchor takes about 8 kB, and a time stamp a few more. Anything larger is not read. */
+export const DOCUMENT_BYTES_MAX = 256 * 1024;
+
+const DIGITS = 12;
+
+/** Padded, so that names sort as numbers do. */
+export function fileNameOf(number: number): string {
+  return `${String(number).padStart(DIGITS, "0")}.json`;
+}
+
+/** The distinct anchor numbers among some file names, in order. */
+export function numbersAmong(fileNames: string[]): number[] {
+  const anchors = fileNames.filter((name) => /^\d{12}\.json$/.test(name));
+  return [...new Set(anchors)].sort().map((name) => Number(name.slice(0, DIGITS)));
+}
+
+export function isLedgerId(name: string): boolean {
+  return /^[0-9a-f-]{36}$/.test(name);
+}

@@ -1,0 +1,74 @@
+import { historyFinding } from "../anchors/findings.ts";
+import { writeAnchor } from "../anchors/seal.ts";
+import type { AnchorSettings } from "../anchors/settings.ts";
+import type { Finding } from "../breaks/finding.ts";
+import { pageDirectly, resolveDirectly } from "../paging/direct.ts";
+import type { PagingContext } from "../paging/pagers.ts";
+import type { Database } from "../platform/database.ts";
+import { describeError } from "../platform/log.ts";
+
+export type WatchContext = PagingContext & { db: Database; config: { anchors: AnchorSettings } };
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+const KIND = "anchor_refused";
+
+/** The verifier's round. Call it every minute: it does what is due, and never rejects. */
+export function createWatch(context: WatchContext): (now: Date) => Promise<void> {
+  const { db, config, log } = context;
+  let doneHour: number | undefined;
+  let failingSince: Date | undefined;
+  let refusal: Finding | undefined;
+
+  async function anchorIfDue(now: Date): Promise<void> {
+    const hour = Math.floor(now.getTime() / HOUR_MS);
+    if (hour === doneHour) return;
+    // Once a day, and for as long as it has objections, it trusts nothing that it saw before.
+    const isNewDay = doneHour !== undefined && Math.floor(hour / 24) > Math.floor(doneHour / 24);
+    const full = isNewDay || refusal !== undefined;
+    const { anchor, findings } = await writeAnchor(db, config.anchors, { full });
+    doneHour = hour;
+    failingSince = undefined;
+    refusal = anchor === undefined ? refusalOver(findings) : undefined;
+    if (anchor === undefined) log.error({ findings }, "refused to sign the history");
+    else log.info({ anchor: anchor.statement }, "anchor written");
+  }
+
+  return async (now) => {
+    let trouble: Finding | undefined;
+    try {
+      await anchorIfDue(now);
+    } catch (err) {
+      log.warn({ err }, "could not write the anchor");
+      failingSince ??= now;
+      const minutes = (now.getTime() - failingSince.getTime()) / MINUTE_MS;
+      // The first failure came an hour after the last anchor.
+      if (minutes + 60 > config.anchors.overdue_minutes) trouble = failure(describeError(err));
+    }
+    // While it cannot tell, an earlier page stays as it is.
+    if (failingSince !== undefined && (refusal ?? trouble) === undefined) return;
+    await report(context, refusal ?? trouble).catch((err: unknown) =>
+      log.warn({ err }, "could not report on the anchors"),
+    );
+  };
+}
+
+/**
+ * The page goes out by itself, not through a break: the verifier's credentials may be read-only,
+ * and whoever can rewrite history can also delete a break.
+ */
+async function report(context: WatchContext, finding: Finding | undefined): Promise<void> {
+  if (finding === undefined) await resolveDirectly(context, KIND);
+  else await pageDirectly(context, finding);
+}
+
+function refusalOver(findings: Finding[]): Finding {
+  const first = findings.find(({ severity }) => severity === "page");
+  const summary = `The verifier will not sign this history. ${first?.summary}`;
+  return historyFinding(KIND, { subject: "verifier", summary });
+}
+
+function failure(cause: string): Finding {
+  const summary = `The verifier cannot write an anchor: ${cause}`;
+  return historyFinding(KIND, { subject: "verifier", summary });
+}
