@@ -19,6 +19,8 @@ export interface CsvLayout {
   encoding?: string | undefined;
   /** The columns' names, for a file that has no header row. */
   header?: readonly string[] | undefined;
+  /** The file ends in a footer of its own shape, so a short last row is no sign of a cut. */
+  ragged?: boolean;
 }
 
 class Header {
@@ -135,7 +137,7 @@ export async function* readCsv(file: FileBytes, layout: CsvLayout): AsyncGenerat
   parser.end();
   const error = await ended;
   if (error instanceof CsvError) throw refuse(line, describe(error));
-  if (endsInsideRow && last?.line === line - 1 && isCutShort(last)) {
+  if (endsInsideRow && !layout.ragged && last?.line === line - 1 && isCutShort(last)) {
     throw refuse(last.line, "the file ends in the middle of a row");
   }
   if (rows.length > 0) yield rows;

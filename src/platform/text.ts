@@ -7,29 +7,57 @@ const REPLACEMENT = "\uFFFD";
 
 /**
  * A file's text in small pieces, without its byte order mark. Bytes that do not decode are refused,
- * never guessed at. Other work gets a turn between pieces, so a long file stalls nothing.
+ * never guessed at, unless the caller wants no words from the file and asks for `lossy` text.
+ * Other work gets a turn between pieces, so a long file stalls nothing.
  */
-export async function* readText(file: FileBytes, encoding = "utf-8"): AsyncGenerator<string> {
+export async function* readText(
+  file: FileBytes,
+  encoding = "utf-8",
+  { lossy = false } = {},
+): AsyncGenerator<string> {
   if (!iconv.encodingExists(encoding)) {
     throw refuseFile("bad_encoding", file.name, `"${String(encoding)}" is not a known encoding`);
   }
-  const decoder = iconv.getDecoder(encoding);
+  const decode = decoderFor(encoding, lossy);
   let line = 1;
   for await (const bytes of file.read()) {
     for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
-      yield checked(decoder.write(bytes.subarray(start, start + PIECE_BYTES)));
+      yield textOf(bytes.subarray(start, start + PIECE_BYTES));
       await new Promise(setImmediate);
     }
   }
-  yield checked(decoder.end() ?? "");
+  yield textOf(undefined);
 
-  function checked(text: string): string {
-    const bad = text.indexOf(REPLACEMENT);
-    line += countLineEnds(bad < 0 ? text : text.slice(0, bad));
-    if (bad < 0) return text;
+  function textOf(bytes: Buffer | undefined): string {
+    const text = decode(bytes);
+    if (text !== undefined) {
+      line += countLineEnds(text);
+      return text;
+    }
+    const [before = ""] = iconv.decode(bytes ?? Buffer.of(), encoding).split(REPLACEMENT, 1);
     const cause = `the bytes are not ${encoding}; name the file's encoding in the \`encoding\` setting`;
-    throw refuseFile("bad_encoding", `${file.name}, line ${line}`, cause);
+    throw refuseFile("bad_encoding", `${file.name}, line ${line + countLineEnds(before)}`, cause);
   }
+}
+
+/** Decodes the next bytes, or the end of the file. Gives undefined for bytes that do not decode. */
+function decoderFor(encoding: string, lossy: boolean): (bytes?: Buffer) => string | undefined {
+  if (/^utf-?8$/i.test(encoding)) {
+    const decoder = new TextDecoder("utf-8", { fatal: !lossy });
+    return (bytes) => {
+      try {
+        return decoder.decode(bytes, { stream: bytes !== undefined });
+      } catch {
+        return undefined;
+      }
+    };
+  }
+  // Node's own decoder gets windows-1252 wrong, and lacks the DOS code pages.
+  const decoder = iconv.getDecoder(encoding);
+  return (bytes) => {
+    const text = bytes ? decoder.write(bytes) : (decoder.end() ?? "");
+    return !lossy && text.includes(REPLACEMENT) ? undefined : text;
+  };
 }
 
 export function countLineEnds(text: string): number {

@@ -1,0 +1,76 @@
+import { parseAmount } from "../money/amounts.ts";
+import { dateOf, daysInMonth, fullYear } from "../platform/calendar.ts";
+import { Refusal } from "../platform/refusal.ts";
+import type { Line } from "./statement.ts";
+
+const PLACEHOLDER = /^(NOT ?PROVIDED|NO[N ]?REF|NONE|NULL|N\/A|UNKNOWN|[-0/.]*)$/i;
+
+/** The reference, unless it is one of the ways to say that there is none. */
+export function realReference(text: string | undefined): string | undefined {
+  const reference = text?.trim();
+  return reference === undefined || PLACEHOLDER.test(reference) ? undefined : reference;
+}
+
+export function realReferences(texts: readonly (string | undefined)[]): string[] {
+  return [...new Set(texts.map(realReference))].filter((text) => text !== undefined);
+}
+
+export function joinTexts(texts: readonly (string | undefined)[]): string {
+  return texts.filter(Boolean).join(" ");
+}
+
+/** Control characters mean nothing to a reader, and PostgreSQL refuses NUL. */
+export function withoutControls(text: string): string {
+  return text.replaceAll(/\p{Cc}/gu, " ");
+}
+
+/** Reads YYYY-MM-DD, with anything after it, or YYMMDD. */
+export function readBankDate(text: string): string {
+  const [, year = "", month, day] =
+    /^(\d{4})-(\d\d)-(\d\d)/.exec(text) ?? /^(\d\d|\d{4})(\d\d)(\d\d)$/.exec(text) ?? [];
+  const whole = year.length === 2 ? fullYear(Number(year)) : Number(year);
+  const date = bankDateOf(whole, Number(month), Number(day));
+  if (date === undefined) throw new Refusal("bad_date", `"${text}" is not a date`);
+  return date;
+}
+
+/** Banks that count 30-day months send 30 February, and mean the month's last day. */
+export function bankDateOf(year: number, month: number, day: number): string | undefined {
+  const last = month === 2 && (day === 29 || day === 30);
+  return dateOf(year, month, last ? daysInMonth(year, month) : day);
+}
+
+/** Reads an amount that only describes a payment. One that is unreadable is merely left out. */
+export function sideAmount(text: string, currency: string): bigint | undefined {
+  try {
+    return parseAmount(text, currency);
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+/** A line with only what is given. */
+export function lineOf(given: Partial<Line> & Pick<Line, "amountMinor">): Line {
+  return {
+    bookingDate: undefined,
+    valueDate: undefined,
+    bankReference: undefined,
+    bankCode: undefined,
+    batchReference: undefined,
+    reversal: false,
+    foreign: undefined,
+    details: [],
+    references: [],
+    counterparty: undefined,
+    counterpartyAccount: undefined,
+    text: "",
+    returnReason: undefined,
+    chargesMinor: 0n,
+    ...given,
+  };
+}
+
+export function malformed(cause: string): Refusal {
+  return new Refusal("malformed_file", cause);
+}

@@ -1,0 +1,155 @@
+import { parseAmount } from "../money/amounts.ts";
+import { Refusal } from "../platform/refusal.ts";
+import {
+  bankDateOf,
+  joinTexts,
+  lineOf,
+  malformed,
+  readBankDate,
+  realReference,
+  realReferences,
+  sideAmount,
+} from "./fields.ts";
+import type { Line } from "./statement.ts";
+
+// Value date, booking day, mark, funds letter, amount, type, references.
+const ENTRY = /^(\d{6})(\d{4})? *([RE]?[CD])[A-Z]? *(\d+(?:[,.]\d*)?) *(?:([A-Z].{0,3})(.*))?$/i;
+
+/** A `:61:`, waiting for the `:86:` that describes it. */
+export interface Entry {
+  line: Line;
+  currency: string;
+  /** MT942 also lists entries that are only expected. */
+  booked: boolean;
+  narrative: string[];
+}
+
+export function readEntry([first = "", ...supplement]: string[], currency: string): Entry {
+  const [, value, booking, written, amount, type, rest = ""] = ENTRY.exec(first.trim()) ?? [];
+  if (value === undefined || written === undefined || amount === undefined) {
+    throw malformed(`":61:${first.slice(0, 40)}" is not an entry`);
+  }
+  const mark = written.toUpperCase();
+  const size = parseAmount(amount.replace(",", "."), currency);
+  const valueDate = readBankDate(value);
+  const [customerReference, ...bankReference] = rest.split("//");
+  const line = lineOf({
+    // The reversal of a credit takes money out.
+    amountMinor: mark === "D" || mark === "RC" || mark === "ED" ? -size : size,
+    valueDate,
+    bookingDate: booking === undefined ? undefined : nearest(booking, valueDate),
+    bankCode: type?.trim().toUpperCase(),
+    bankReference: realReference(bankReference.join("//")),
+    // A bare keyword says that the reference is in the narrative.
+    references: realReferences([customerReference?.replace(/^[EKMP]REF\+?\s*$/, "")]),
+    reversal: mark.startsWith("R"),
+    text: joinTexts(supplement.map((text) => text.trim())),
+  });
+  return { line, currency, booked: !mark.startsWith("E"), narrative: [] };
+}
+
+/** A booking date has no year. Around New Year it is not the value date's. */
+function nearest(monthDay: string, valueDate: string): string | undefined {
+  if (monthDay === "0000") return undefined;
+  const month = Number(monthDay.slice(0, 2));
+  const yearsAway = Math.round((Number(valueDate.slice(5, 7)) - month) / 12.1);
+  const year = Number(valueDate.slice(0, 4)) + yearsAway;
+  const date = bankDateOf(year, month, Number(monthDay.slice(2)));
+  if (date === undefined) throw new Refusal("bad_date", `"${monthDay}" is not a booking day`);
+  return date;
+}
+
+/** The line, with what its narrative adds. */
+export function describeEntry({ line, currency, narrative }: Entry): Line {
+  const unbroken = narrative.join("");
+  const told = readNumbered(unbroken) ?? readKeyed(unbroken) ?? { text: unwrap(narrative) };
+  const stated = `${line.text} ${unbroken}`;
+  const original = amountAfter("OCMT", stated);
+  const charges = amountAfter("CHGS", stated);
+  const sign = line.amountMinor < 0n ? -1n : 1n;
+  return {
+    ...line,
+    ...told,
+    references: realReferences([...(told.references ?? []), ...line.references]),
+    text: joinTexts([told.text?.trim(), line.text]),
+    chargesMinor: charges?.currency === currency ? charges.amountMinor : 0n,
+    foreign:
+      original && original.currency !== currency
+        ? { amountMinor: sign * original.amountMinor, currency: original.currency }
+        : undefined,
+  };
+}
+
+function amountAfter(key: "OCMT" | "CHGS", text: string): Line["foreign"] {
+  const at = text.indexOf(`/${key}/`);
+  const [, currency, amount] = /^([A-Z]{3}) ?(\d+[,.]?\d*)/.exec(text.slice(at + 6)) ?? [];
+  if (at < 0 || currency === undefined || amount === undefined) return undefined;
+  const amountMinor = sideAmount(amount.replace(",", "."), currency);
+  return amountMinor === undefined ? undefined : { amountMinor, currency };
+}
+
+/** A full line was cut wherever it ran out, perhaps inside a reference. */
+function unwrap(lines: string[]): string {
+  const isFull = (text: string, index: number) =>
+    text.length === 65 || (!index && text.length === 61);
+  return lines.map((text, index) => (isFull(text, index) ? text : `${text.trim()} `)).join("");
+}
+
+const SEPA_KEY = /(EREF|KREF|MREF|CRED|DEBT|SVWZ|ABWA|ABWE|OAMT|COAM|IBAN|BIC|PURP|MTLG)[+:]/;
+// German business transaction codes for a debit or a transfer that came back.
+const RETURN_CODES = new Set(["108", "109", "159", "181", "184"]);
+
+/** The German layout, `166?00...?20...`, and its relatives with other separators. */
+function readNumbered(text: string): Partial<Line> | undefined {
+  const [, code = "", separator] = /^(\d{3}) ?([?~<>^])\d\d/.exec(text) ?? [];
+  if (separator === undefined) return undefined;
+  const fields = text.split(new RegExp(`\\${separator}(?=\\d\\d)`)).slice(1);
+  const joined = (numbers: RegExp) =>
+    fields
+      .filter((field) => numbers.test(field))
+      .map((field) => field.slice(2))
+      .join("")
+      .trim() || undefined;
+  const purpose = joined(/^(2\d|6[0-5])/);
+  const keys = valuesByKey(purpose ?? "", SEPA_KEY);
+  const references = realReferences([keys.get("EREF")]);
+  return {
+    references,
+    batchReference: references.length > 0 ? undefined : realReference(keys.get("KREF")),
+    counterparty: joined(/^3[23]/),
+    counterpartyAccount: joined(/^38/) ?? joined(/^31/),
+    text: joinTexts([joined(/^00/), purpose?.replaceAll(new RegExp(SEPA_KEY, "g"), " $&").trim()]),
+    returnReason: RETURN_CODES.has(code) ? (joined(/^34/) ?? code) : undefined,
+  };
+}
+
+const SLASH_KEY =
+  /\/(EREF|PREF|IREF|MARF|CSID|CNTP|ORDP|BENM|NAME|ADDR|IBAN|ACCW|BIC|REMI|RTRN|TRTP|PURP|ULT[BCD]|ISDT|UETR|ROC|ID|OCMT|CHGS|EXCH)(?=\/)/;
+
+/** The layout of Dutch banks and of SWIFT itself, `/EREF/.../REMI/...`. */
+function readKeyed(text: string): Partial<Line> | undefined {
+  const keys = valuesByKey(text, SLASH_KEY);
+  if (keys.size === 0 || !text.trimStart().startsWith("/")) return undefined;
+  const bare = (key: string) => keys.get(key)?.replaceAll(/^\/|\/\/?$/g, "") || undefined;
+  const [account, , name] = bare("CNTP")?.split("/") ?? [];
+  const [, creditorReference] = /STRD\/\w+\/([^/]+)/.exec(bare("REMI") ?? "") ?? [];
+  const references = realReferences([bare("EREF"), bare("UETR"), bare("ROC"), creditorReference]);
+  return {
+    references,
+    batchReference: references.length > 0 ? undefined : realReference(bare("PREF")),
+    counterparty: bare("NAME") ?? (name || undefined),
+    counterpartyAccount: bare("IBAN") ?? (account || undefined),
+    text,
+    returnReason: bare("RTRN"),
+  };
+}
+
+function valuesByKey(text: string, key: RegExp): Map<string, string> {
+  const [, ...parts] = text.split(key);
+  const values = new Map<string, string>();
+  // Backwards, so that the bank's own key wins over one that a payer typed into the free text.
+  for (let index = parts.length - 2; index >= 0; index -= 2) {
+    values.set(parts[index] ?? "", parts[index + 1]?.trim() ?? "");
+  }
+  return values;
+}

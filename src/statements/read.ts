@@ -1,0 +1,96 @@
+import { type FileBytes, fileInMemory } from "../platform/file-bytes.ts";
+import { readText, refuseFile } from "../platform/text.ts";
+import { headOf, unpack } from "./archive.ts";
+import { Bai2Reader } from "./bai2.ts";
+import { readBankCsv } from "./bank-csv.ts";
+import { readIso20022 } from "./iso20022.ts";
+import { Mt940Reader } from "./mt940.ts";
+import { PieceQueue } from "./piece-queue.ts";
+import { feedRecords } from "./records.ts";
+import type { CsvMapping } from "./settings.ts";
+import type { Piece } from "./statement.ts";
+
+const HEAD_BYTES = 8192;
+
+export interface ReadOptions {
+  /** Overrides what the file declares. Without either, it is UTF-8. */
+  encoding?: string | undefined;
+  csv?: CsvMapping | undefined;
+  /** The account of a CSV file that has no column for it. */
+  account?: string | undefined;
+  /** The caller uses no names or texts, so MT940 and BAI2, which declare no encoding, need none. */
+  figuresOnly?: boolean;
+}
+
+/**
+ * Reads any bank file, in bounded memory. A refusal may come after some pieces, so the caller must
+ * keep nothing until the last has arrived.
+ */
+export async function* readStatements(
+  file: FileBytes,
+  options: ReadOptions = {},
+): AsyncGenerator<Piece> {
+  for (const member of await unpack(file)) {
+    let found = false;
+    for await (const piece of readOne(member, options)) {
+      found = true;
+      yield piece;
+    }
+    if (!found) {
+      throw refuseFile(
+        "no_statement",
+        member.name,
+        "it holds no statement, report or payment status",
+      );
+    }
+  }
+}
+
+/** Whether the file starts like a bank's own format. No CSV does. */
+export async function isBankFile(
+  file: FileBytes,
+  { encoding }: Pick<ReadOptions, "encoding"> = {},
+): Promise<boolean> {
+  const [first = file] = await unpack(file);
+  return (await identify(first, encoding)).format !== undefined;
+}
+
+async function* readOne(file: FileBytes, options: ReadOptions): AsyncGenerator<Piece> {
+  const { format, encoding, head } = await identify(file, options.encoding);
+  if (format === "xml") return yield* readIso20022(file.name, readText(file, encoding));
+  if (format !== undefined) {
+    const pieces = new PieceQueue();
+    const reader = format === "mt940" ? new Mt940Reader(pieces) : new Bai2Reader(pieces);
+    const texts = readText(file, encoding, { lossy: options.figuresOnly });
+    for await (const _ of feedRecords(file.name, texts, reader)) yield* pieces.take();
+    return;
+  }
+  if (head.trim() === "") throw refuseFile("empty_file", file.name, "the file is empty");
+  if (options.csv) return yield* readBankCsv(file, options.csv, options);
+  const cause =
+    "it is not camt, pain.002, pacs.002, MT940 or BAI2. A CSV file needs its source's `csv` " +
+    "mapping, and a UTF-16 file its `encoding`";
+  throw refuseFile("unknown_format", file.name, cause);
+}
+
+async function identify(file: FileBytes, setting: string | undefined) {
+  const bytes = await headOf(file, HEAD_BYTES);
+  const encoding = setting ?? declaredEncoding(bytes);
+  let head = "";
+  for await (const text of readText(fileInMemory(file.name, bytes), encoding, { lossy: true })) {
+    head += text;
+  }
+  return { format: formatOf(head), encoding, head };
+}
+
+function declaredEncoding(bytes: Buffer): string | undefined {
+  // The declaration is ASCII, with a zero beside each letter in UTF-16.
+  const start = bytes.toString("latin1", 0, 400).replaceAll("\0", "");
+  return /^[^<]{0,8}<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)/i.exec(start)?.[1];
+}
+
+function formatOf(head: string): "xml" | "mt940" | "bai2" | undefined {
+  if (/^\s*<[?!\w]/.test(head)) return "xml";
+  if (/(^[\p{Cc} ]*|\{4:):(20|25):/mu.test(head)) return "mt940";
+  return /^ *01,.*,2\/? *$|^ *01,.*\s+(02|88),.*\/ *$/m.test(head) ? "bai2" : undefined;
+}
