@@ -56,6 +56,14 @@ CREATE TABLE "tallyhook"."backfill_cursors" (
 	"through" timestamp with time zone NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."picked_files" (
+	"source" text NOT NULL,
+	"name" text NOT NULL,
+	"version" text NOT NULL,
+	"refusal" text,
+	CONSTRAINT "picked_files_source_name_pk" PRIMARY KEY("source","name")
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."backlog" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."backlog_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"source" text NOT NULL,
@@ -403,13 +411,30 @@ CREATE TABLE "tallyhook"."pages" (
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."check_runs" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."check_runs_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
-	"started_at" timestamp with time zone NOT NULL,
-	"finished_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"started_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"finished_at" timestamp with time zone,
 	"full_pass" boolean NOT NULL,
 	"on_replica" boolean NOT NULL,
-	"outcome" text NOT NULL,
-	"transactions" bigint NOT NULL,
-	"checks" json NOT NULL
+	"outcome" text,
+	"transactions" bigint,
+	"checks" json
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."checked_totals" (
+	"account_id" integer NOT NULL,
+	"shard" smallint NOT NULL,
+	"debits" numeric NOT NULL,
+	"credits" numeric NOT NULL,
+	"pending_debits" numeric NOT NULL,
+	"pending_credits" numeric NOT NULL,
+	CONSTRAINT "checked_totals_account_id_shard_pk" PRIMARY KEY("account_id","shard")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."checkpoint" (
+	"id" boolean PRIMARY KEY DEFAULT true NOT NULL,
+	"version" integer NOT NULL,
+	"heads" json NOT NULL,
+	"needs_full_pass" boolean DEFAULT false NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."duties" (

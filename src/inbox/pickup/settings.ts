@@ -8,7 +8,7 @@ const common = {
 };
 
 /** How long a file must stay unchanged before it counts as completely written. */
-const quiet_seconds = z.number().min(0).max(86_400).default(60);
+const quiet_seconds = z.number().min(0).max(600).default(20);
 
 /** Where a source's files are fetched from, on a schedule. */
 export const pickupSettings = z.discriminatedUnion("type", [
