@@ -11,10 +11,10 @@ import fastify, {
 import { validatorCompiler, type ZodTypeProvider } from "fastify-type-provider-zod";
 import { createKeyring } from "../access/keyring.ts";
 import type { Database } from "../platform/database.ts";
+import { parseJsonBody } from "../platform/json-body.ts";
 import { type Logger, occasionalWarning } from "../platform/log.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { requireKeys } from "./auth.ts";
-import { parseJsonBody } from "./json-body.ts";
 import { publishOpenApi } from "./openapi.ts";
 import { asRefusal, sendProblem } from "./problems.ts";
 

@@ -31,3 +31,12 @@ export async function publishOpenApi(app: FastifyInstance): Promise<void> {
   });
   app.get("/openapi.json", { schema: { summary: "This document" } }, () => app.swagger());
 }
+
+/** For a route whose schemas are here for the document alone, because its handler applies them. */
+export const describedOnly = { validatorCompiler: () => () => true };
+
+/** The shape of every list. */
+export function pageOf<Row extends z.ZodType>(row: Row) {
+  const next = z.string().nullable().describe("The `cursor` of the next page, if there is one.");
+  return z.object({ data: z.array(row), next });
+}

@@ -1,6 +1,6 @@
-import { STATUS_CODES } from "node:http";
 import type { FastifyError, FastifyReply } from "fastify";
 import { z } from "zod";
+import { viewRefusal } from "../ledger/views.ts";
 import { isOutage } from "../platform/outage.ts";
 import { Refusal } from "../platform/refusal.ts";
 
@@ -45,11 +45,13 @@ export function asRefusal(error: FastifyError): Refusal | undefined {
 }
 
 export function sendProblem(reply: FastifyReply, refusal: Refusal): void {
-  const { status, code, message: detail, field } = refusal;
+  const { status, code } = refusal;
   if (status === 401) reply.header("www-authenticate", "Bearer");
   if (status === 429 || status === 503 || code === "idempotency_key_in_use") {
     reply.header("retry-after", RETRY_AFTER_SECONDS);
   }
-  const problem = { type: "about:blank", title: STATUS_CODES[status], status, code, detail, field };
-  void reply.code(status).type(PROBLEM_TYPE).send(JSON.stringify(problem));
+  void reply
+    .code(status)
+    .type(PROBLEM_TYPE)
+    .send(JSON.stringify(viewRefusal(refusal)));
 }

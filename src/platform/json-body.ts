@@ -1,5 +1,5 @@
 import { parse as parseExactly } from "lossless-json";
-import { Refusal } from "../platform/refusal.ts";
+import { Refusal } from "./refusal.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 /** Finds every number with a point or an exponent, and now and then a string that looks like one. */
