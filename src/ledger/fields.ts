@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { AMOUNT_MAX } from "../money/amounts.ts";
+import { isCurrency } from "../money/currencies.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { accountCode } from "../platform/source-settings.ts";
+import { toInstant } from "./instants.ts";
+
+// Each schema accepts its own output, so a value may be parsed twice.
+
+const METADATA_KEYS_MAX = 50;
+// PostgreSQL cannot store a NUL, and half a surrogate pair would come back as another character.
+const UNSTORABLE = /[\0\p{Surrogate}]/u;
+
+/** Marks an issue with the code that its refusal carries. */
+export const coded = (code: string, message: string) => ({ message, params: { code } });
+
+const isStorable = (value: string) => !UNSTORABLE.test(value);
+const badText = coded("bad_text", "must not hold a NUL or half a surrogate pair");
+
+export const text = z.string().min(1).max(255).refine(isStorable, badText);
+export const account = accountCode.max(255).refine(isStorable, badText);
+export const currency = z
+  .string()
+  .refine(isCurrency, coded("unknown_currency", "must be an ISO 4217 code, such as EUR"));
+export const transactionId = z.guid().toLowerCase();
+
+function minorUnits(least: bigint, rule: string) {
+  return z.union([z.string(), z.number(), z.bigint()]).transform((value, context) => {
+    const whole =
+      typeof value === "number" ? Number.isSafeInteger(value) : /^-?\d{1,40}$/.test(String(value));
+    const amountMinor = whole ? BigInt(value) : undefined;
+    if (amountMinor !== undefined && amountMinor >= least && amountMinor <= AMOUNT_MAX) {
+      return amountMinor;
+    }
+    const problem =
+      amountMinor !== undefined && amountMinor > AMOUNT_MAX
+        ? coded("amount_too_large", `must be at most ${AMOUNT_MAX}`)
+        : coded("bad_amount", `must be ${rule} of minor units, as a string or a safe integer`);
+    context.issues.push({ code: "custom", input: value, ...problem });
+    return z.NEVER;
+  });
+}
+
+export const amount = minorUnits(1n, "a positive whole number");
+export const signedAmount = minorUnits(-AMOUNT_MAX, "a whole number");
+
+export const instant = z.iso
+  .datetime({ offset: true })
+  .refine((time) => /^(19|2\d)/.test(time), "must be in the years 1900 to 2999")
+  .transform((time) => toInstant(time));
+
+export const metadata = z
+  .record(text, z.string().max(1000).refine(isStorable, badText))
+  .refine(
+    (pairs) => Object.keys(pairs).length <= METADATA_KEYS_MAX,
+    `must have at most ${METADATA_KEYS_MAX} keys`,
+  );
+
+/** Parses, or throws a refusal that names the first field at fault. */
+export function parseOrRefuse<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+): z.output<Schema> {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const issue = result.error.issues[0]!;
+  const path = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;
+  const field = path.join(".") || undefined;
+  const code: unknown = issue.code === "custom" ? issue.params?.code : undefined;
+  const message = field ? `${field}: ${issue.message}` : issue.message;
+  throw new Refusal(typeof code === "string" ? code : "invalid_request", message, { field });
+}

@@ -1,0 +1,56 @@
+import type { Sql } from "../platform/database.ts";
+import type { ChainHead } from "./chain.ts";
+import type { Entry, Transaction } from "./transaction.ts";
+
+const PAGE_SIZE = 1000;
+
+/** A row of the view `tallyhook.transaction_records`. */
+type TransactionRecord = Omit<Transaction, "sequence" | "entries"> & {
+  sequence: string;
+  entries: [account: string, currency: string, kind: Entry["kind"], debitMinor: string][] | null;
+};
+
+/** Runs a query that selects whole rows of `tallyhook.transaction_records`. */
+export async function queryTransactions(
+  sql: Sql,
+  text: string,
+  values: unknown[],
+): Promise<Transaction[]> {
+  const records = await sql.query<TransactionRecord>(text, values);
+  return records.map((record) => ({
+    ...record,
+    sequence: Number(record.sequence),
+    entries: (record.entries ?? []).map(([account, currency, kind, debitMinor]) => ({
+      account,
+      currency,
+      kind,
+      debitMinor: BigInt(debitMinor),
+    })),
+  }));
+}
+
+export function readHeads(sql: Sql): Promise<ChainHead[]> {
+  return sql.query<ChainHead>(
+    `select chain, sequence::float8, encode(hash, 'hex') as hash
+     from tallyhook.chain_heads order by chain`,
+  );
+}
+
+/** Up to `limit` transactions of a chain that come after a sequence number, in order. */
+export function readChain(sql: Sql, chain: number, after: number, limit: number) {
+  return queryTransactions(sql, "select * from tallyhook.read_chain($1, $2, $3)", [
+    chain,
+    after,
+    limit,
+  ]);
+}
+
+/** Every stored transaction of a chain after a sequence number, in order and in bounded memory. */
+export async function* streamChain(sql: Sql, chain: number, after = 0): AsyncIterable<Transaction> {
+  for (;;) {
+    const page = await readChain(sql, chain, after, PAGE_SIZE);
+    yield* page;
+    if (page.length < PAGE_SIZE) return;
+    after = page.at(-1)!.sequence;
+  }
+}

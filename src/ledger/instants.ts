@@ -1,0 +1,16 @@
+/** An RFC 3339 time or a Date as the ledger writes it: UTC, with six decimals. */
+export function toInstant(time: string | Date): string {
+  const fraction = typeof time === "string" ? (/\.(\d+)/.exec(time)?.[1] ?? "") : "";
+  return `${new Date(time).toISOString().slice(0, -1)}${fraction.padEnd(6, "0").slice(3, 6)}Z`;
+}
+
+/** The last class has no upper bound. drizzle/0001_ledger.sql has the same number. */
+const LAG_MAX = 22;
+
+/** The least n such that the two times are less than 4^n milliseconds apart; 0 if they are equal. */
+export function lagBetween(recordedAt: string, effectiveAt: string): number {
+  if (recordedAt === effectiveAt) return 0;
+  // Date.parse drops the microseconds, which the added 2 ms covers.
+  const apartMs = Math.abs(Date.parse(recordedAt) - Date.parse(effectiveAt)) + 2;
+  return Math.min(Math.ceil(Math.log2(apartMs) / 2), LAG_MAX);
+}

@@ -1,0 +1,52 @@
+import type { Leg } from "./bookings.ts";
+
+export interface Entry extends Leg {
+  kind: "hold" | "release" | "post";
+}
+
+/** Times are UTC with six decimals, so they compare as text. Hashes are lower-case hex. */
+export interface Transaction {
+  id: string;
+  chain: number;
+  sequence: number;
+  hash: string;
+  /** Of the client's request; zeros when there was none. */
+  fingerprint: string;
+  tenant: string;
+  phase: "PENDING" | "POSTED" | "VOIDED";
+  key: string;
+  correlation: string;
+  booked: boolean;
+  actor: string | null;
+  holdId: string | null;
+  closesHold: boolean;
+  reversesId: string | null;
+  source: string | null;
+  reference: string | null;
+  batch: string | null;
+  expiresAt: string | null;
+  recordedAt: string;
+  effectiveAt: string;
+  metadata: Record<string, string> | null;
+  entries: Entry[];
+}
+
+export function legsOf({ entries }: Transaction, kind: Entry["kind"]): Leg[] {
+  return entries
+    .filter((entry) => entry.kind === kind)
+    .map(({ account, currency, debitMinor }) => ({ account, currency, debitMinor }));
+}
+
+export function isHold(transaction: Transaction): boolean {
+  return transaction.phase === "PENDING" && transaction.holdId === null;
+}
+
+/** The first currency in which the debits differ from the credits, and by how much. */
+export function findImbalance(legs: Leg[]): [currency: string, debitMinor: bigint] | undefined {
+  const sums = new Map<string, bigint>();
+  for (const { currency, debitMinor } of legs) {
+    sums.set(currency, (sums.get(currency) ?? 0n) + debitMinor);
+  }
+  for (const sum of sums) if (sum[1] !== 0n) return sum;
+  return undefined;
+}
