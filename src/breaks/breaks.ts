@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
-import type { Sql } from "../platform/database.ts";
+import { and, eq, isNull, sql as fragment } from "drizzle-orm";
+import type { Database, Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
 import type { BreakKey, Finding } from "./finding.ts";
+import { breakHistory, breaks } from "./tables.ts";
 
 export { listBreaks } from "./list.ts";
 
@@ -8,6 +11,8 @@ export { listBreaks } from "./list.ts";
 export interface BreakScope {
   kinds: readonly string[];
   source?: string | undefined;
+  /** When the findings were read. A break that opened or closed since then is left as it is. */
+  asOf?: string | undefined;
 }
 
 interface Change {
@@ -54,16 +59,41 @@ export async function changeBreaks(sql: Sql, change: Change): Promise<void> {
     findings.map((finding) => finding.source),
     findings.map((finding) => storable(finding.subject)),
     findings.map((finding) => finding.severity),
-    findings.map((finding) => storable(finding.cause)),
+    findings.map((finding) => finding.cause && storable(finding.cause)),
     findings.map((finding) => storable(finding.summary)),
     findings.map((finding) => finding.amountMinor),
-    findings.map((finding) => storable(finding.currency)),
+    findings.map((finding) => finding.currency && storable(finding.currency)),
     findings.map((finding) => JSON.stringify(finding.evidence, bigintAsText)),
     close.map(hashOf),
     closeRestOf?.kinds ?? [],
     closeRestOf?.source,
     storable(why),
+    closeRestOf?.asOf ?? "infinity",
   ]);
+}
+
+/** Closes a break on a person's word. A check that still finds it opens it again. */
+export async function closeBreakByHand(
+  db: Database,
+  { id, tenant, by, reason }: { id: string; tenant?: string; by: string; reason: string },
+): Promise<void> {
+  if (reason.trim() === "") {
+    throw new Refusal("bad_reason", "closing a break needs a reason", { field: "reason" });
+  }
+  const unknown = new Refusal("unknown_break", `no open break has the id ${id}`, { status: 404 });
+  if (!/^\d{1,18}$/.test(id)) throw unknown;
+  const breakId = BigInt(id);
+  const ofTenant = tenant === undefined ? undefined : eq(breaks.tenant, tenant);
+  await db.transaction(async ({ orm }) => {
+    const closed = await orm
+      .update(breaks)
+      .set({ closedAt: fragment`now()`, lastAction: "closed" })
+      .where(and(eq(breaks.id, breakId), isNull(breaks.closedAt), ofTenant))
+      .returning({ id: breaks.id });
+    if (closed.length === 0) throw unknown;
+    const note = storable(`${by}: ${reason}`);
+    await orm.insert(breakHistory).values({ breakId, action: "closed", note });
+  });
 }
 
 const CHANGE_BREAKS = `
@@ -79,6 +109,7 @@ const CHANGE_BREAKS = `
     union
     select key from tallyhook.breaks
     where closed_at is null and kind = any($13::text[]) and ($14::text is null or source = $14)
+      and opened_at <= $16::timestamptz
     except
     select key from found
   ), gone as (
@@ -98,7 +129,8 @@ const CHANGE_BREAKS = `
       opened_at = case when b.closed_at is null then b.opened_at else now() end,
       last_action = case when excluded.closed_at is not null then 'closed'
                          when b.closed_at is not null then 'reopened' else 'changed' end
-    where (b.closed_at is null) <> (excluded.closed_at is null)
+    where b.closed_at is null and excluded.closed_at is not null
+       or b.closed_at <= $16 and excluded.closed_at is null
        or b.closed_at is null
           and (b.severity, b.cause, b.summary, b.amount_minor, b.currency) is distinct from
               (excluded.severity, excluded.cause, excluded.summary, excluded.amount_minor,
@@ -114,8 +146,8 @@ function hashOf({ tenant, kind, source, subject }: BreakKey): string {
 }
 
 /** Findings quote outside text, and PostgreSQL cannot store a NUL. */
-function storable(text: string | undefined): string | undefined {
-  return text?.slice(0, TEXT_LENGTH_MAX).replaceAll("\0", "\uFFFD");
+function storable(text: string): string {
+  return text.slice(0, TEXT_LENGTH_MAX).replaceAll("\0", "\uFFFD");
 }
 
 function bigintAsText(_key: string, value: unknown): unknown {

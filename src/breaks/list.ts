@@ -1,11 +1,13 @@
-import { and, eq, gt, inArray, isNotNull, isNull } from "drizzle-orm";
+import { and, count, eq, gt, inArray, isNotNull, isNull } from "drizzle-orm";
+import { z } from "zod";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { breakHistory, breaks } from "./tables.ts";
 
 export interface BreakFilter {
   tenant?: string | undefined;
-  kind?: string | undefined;
+  kinds?: readonly string[] | undefined;
+  severity?: "page" | "notice" | undefined;
   source?: string | undefined;
   subjects?: readonly string[] | undefined;
   /** Open, unless told otherwise. */
@@ -14,7 +16,23 @@ export interface BreakFilter {
   limit?: number | undefined;
 }
 
-export type Break = Awaited<ReturnType<typeof listBreaks>>["data"][number];
+export const breakView = z.object({
+  id: z.string(),
+  tenant: z.string(),
+  kind: z.string(),
+  source: z.string().nullable(),
+  subject: z.string(),
+  severity: z.enum(["page", "notice"]),
+  summary: z.string(),
+  amount: z.string().nullable().describe("Minor units"),
+  currency: z.string().nullable(),
+  evidence: z.record(z.string(), z.unknown()),
+  opened_at: z.string(),
+  closed_at: z.string().nullable(),
+  history: z.array(z.object({ at: z.string(), action: z.string(), note: z.string() })),
+});
+
+export type Break = z.infer<typeof breakView>;
 
 const LIMIT_DEFAULT = 100;
 
@@ -34,7 +52,7 @@ export async function listBreaks(sql: Sql, filter: BreakFilter = {}) {
     .from(breakHistory)
     .where(inArray(breakHistory.breakId, ids))
     .orderBy(breakHistory.id);
-  const data = shown.map((row) => ({
+  const data = shown.map((row): Break => ({
     id: String(row.id),
     tenant: row.tenant,
     kind: row.kind,
@@ -45,22 +63,34 @@ export async function listBreaks(sql: Sql, filter: BreakFilter = {}) {
     amount: row.amountMinor?.toString() ?? null,
     currency: row.currency,
     evidence: row.evidence,
-    opened_at: iso(row.openedAt),
-    closed_at: row.closedAt === null ? null : iso(row.closedAt),
+    opened_at: isoOf(row.openedAt),
+    closed_at: row.closedAt && isoOf(row.closedAt),
     history: history
       .filter((event) => event.breakId === row.id)
-      .map(({ at, action, note }) => ({ at: iso(at), action, note })),
+      .map(({ at, action, note }) => ({ at: isoOf(at), action, note })),
   }));
   return { data, next: rows.length > limit ? String(ids.at(-1)) : null };
 }
 
-function matching({ tenant, kind, source, subjects, status = "open", cursor }: BreakFilter) {
+/** How many breaks are open, by kind and severity. */
+export function countOpenBreaks(sql: Sql) {
+  return sql.orm
+    .select({ kind: breaks.kind, severity: breaks.severity, count: count() })
+    .from(breaks)
+    .where(isNull(breaks.closedAt))
+    .groupBy(breaks.kind, breaks.severity)
+    .orderBy(breaks.kind);
+}
+
+function matching(filter: BreakFilter) {
+  const { tenant, kinds, severity, source, subjects, status = "open", cursor } = filter;
   if (cursor !== undefined && !/^\d{1,18}$/.test(cursor)) {
     throw new Refusal("bad_cursor", "cursor is not one that this list gave", { field: "cursor" });
   }
   return and(
     tenant === undefined ? undefined : eq(breaks.tenant, tenant),
-    kind === undefined ? undefined : eq(breaks.kind, kind),
+    kinds === undefined ? undefined : inArray(breaks.kind, [...kinds]),
+    severity === undefined ? undefined : eq(breaks.severity, severity),
     source === undefined ? undefined : eq(breaks.source, source),
     subjects === undefined ? undefined : inArray(breaks.subject, [...subjects]),
     cursor === undefined ? undefined : gt(breaks.id, BigInt(cursor)),
@@ -68,6 +98,7 @@ function matching({ tenant, kind, source, subjects, status = "open", cursor }: B
   );
 }
 
-function iso(instant: string): string {
+/** A stored instant as users see it. */
+export function isoOf(instant: string): string {
   return new Date(instant).toISOString();
 }

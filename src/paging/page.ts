@@ -38,6 +38,7 @@ const NEXT_COMMANDS: Record<string, string> = {
   chain_broken: "tallyhook verify",
   check_failed: "tallyhook reconcile",
   database_unreachable: "tallyhook doctor",
+  full_pass_failed: "tallyhook reconcile --full",
   inbox_stuck: "tallyhook status",
   test_page: "tallyhook status",
 };

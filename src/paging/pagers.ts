@@ -1,5 +1,6 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHash } from "node:crypto";
 import type { Logger } from "../platform/log.ts";
+import { signWebhook } from "../platform/standard-webhooks.ts";
 import { describePage, describeTotals, type Page } from "./page.ts";
 import { type Failure, type Post, post } from "./post.ts";
 import type { PagerSettings } from "./settings.ts";
@@ -127,21 +128,11 @@ function slackMessage(page: Page) {
   return { text, mrkdwn: false, unfurl_links: false };
 }
 
-/** Signed as the Standard Webhooks specification says. */
 function signedWebhook(page: Page, secret: string) {
   const id = `${page.id}_${Date.parse(page.since)}_${page.revision}`;
   const now = new Date();
-  const timestamp = String(Math.floor(now.getTime() / 1000));
   const body = JSON.stringify({ type: `page.${page.state}`, timestamp: now, data: page });
-  const signature = createHmac("sha256", Buffer.from(secret.slice("whsec_".length), "base64"))
-    .update(`${id}.${timestamp}.${body}`)
-    .digest("base64");
-  const headers = {
-    "webhook-id": id,
-    "webhook-timestamp": timestamp,
-    "webhook-signature": `v1,${signature}`,
-  };
-  return { body, headers };
+  return { body, headers: signWebhook([secret], id, body, now) };
 }
 
 function severityOf(page: Page): string {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { and, eq, getTableColumns, ne, sql } from "drizzle-orm";
 import { z } from "zod";
+import { isoOf } from "../breaks/list.ts";
 import type { Database, Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { composePage, isWorse, type Trouble } from "./page.ts";
@@ -88,7 +89,7 @@ export async function snoozePage(
     .where(and(eq(pages.id, id), isOpen))
     .returning();
   if (!page?.snoozedUntil) throw unknown;
-  return new Date(page.snoozedUntil).toISOString();
+  return isoOf(page.snoozedUntil);
 }
 
 /** Pages that are firing or snoozed, notices left out, with why any is still undelivered. */
@@ -105,7 +106,7 @@ export async function listOpenPages(db: Sql, runbookUrl: string | undefined) {
   return rows
     .map((row) => ({
       ...composePage(row, runbookUrl),
-      snoozed_until: row.snoozedUntil && new Date(row.snoozedUntil).toISOString(),
+      snoozed_until: row.snoozedUntil && isoOf(row.snoozedUntil),
       snooze_reason: row.snoozedUntil && row.snoozeReason,
       delivery_error: row.error,
     }))

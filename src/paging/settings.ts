@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseAmount } from "../money/amounts.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { signingSecret } from "../platform/standard-webhooks.ts";
 
 export const httpUrl = z.url({ protocol: /^https?$/ });
 
@@ -39,7 +40,7 @@ const pagerSettings = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("webhook"),
     url: httpUrl,
-    secret: z.string().regex(/^whsec_[A-Za-z0-9+/]+={0,2}$/, "must be whsec_ and then base64"),
+    secret: signingSecret,
     ...routing,
   }),
 ]);

@@ -1,4 +1,4 @@
-import { and, eq, gte, sql } from "drizzle-orm";
+import { and, eq, or, sql } from "drizzle-orm";
 import type { Finding } from "../breaks/finding.ts";
 import type { Sql } from "../platform/database.ts";
 import { duties } from "./tables.ts";
@@ -45,17 +45,18 @@ export async function finishPeriod(db: Sql, name: string, succeeded: boolean): P
 
 export async function findFailingDuties(db: Sql): Promise<Finding[]> {
   // A duty that left the configuration is never claimed again, and must not page for ever.
-  const stillScheduled = sql`due_at > now() - interval '1 hour'`;
-  const failing = await db.orm
-    .select()
-    .from(duties)
-    .where(and(gte(duties.failures, FAILURES_TO_PAGE), stillScheduled));
-  return failing.map(({ name, cron }) => ({
+  const failing = sql`failures >= ${FAILURES_TO_PAGE} and due_at > now() - interval '1 hour'`;
+  const hung = sql`leased_until > now() and due_at < now() - interval '1 hour'`;
+  const rows = await db.orm.select().from(duties).where(or(failing, hung));
+  return rows.map(({ name, cron, failures }) => ({
     tenant: "default",
     kind: "duty_failed",
     subject: name,
     severity: "page",
-    summary: `The duty "${name}" keeps failing. The scheduler's log says why.`,
+    summary:
+      failures >= FAILURES_TO_PAGE
+        ? `The duty "${name}" keeps failing. The scheduler's log says why.`
+        : `The duty "${name}" is still running, over an hour after its next run was due.`,
     evidence: { cron },
   }));
 }

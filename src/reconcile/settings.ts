@@ -11,7 +11,8 @@ export const checkSettings = z
     replica_wait_seconds: z.number().positive().default(120),
     database_down_seconds: z.number().nonnegative().default(60),
     inbox_stuck_minutes: z.number().positive().default(15),
-    bad_signatures_max: z.int().positive().default(20),
+    // Bad signatures are counted in steps of 20.
+    bad_signatures_to_page: z.int().min(20).default(20),
     dead_man_url: httpUrl.optional(),
     runbook_url: httpUrl.optional(),
   })

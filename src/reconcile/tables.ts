@@ -1,4 +1,15 @@
-import { bigint, boolean, index, integer, json, text } from "drizzle-orm/pg-core";
+import {
+  bigint,
+  boolean,
+  index,
+  integer,
+  json,
+  numeric,
+  primaryKey,
+  smallint,
+  text,
+} from "drizzle-orm/pg-core";
+import type { ChainHead } from "../ledger/chain.ts";
 import { instant, tallyhook } from "../platform/schema.ts";
 
 export type Outcome = "clean" | "drift" | "could_not_check";
@@ -15,17 +26,41 @@ export const duties = tallyhook.table("duties", {
   failures: integer().notNull().default(0),
 });
 
+/** One row: how far along each chain the checks have found nothing wrong. */
+export const checkpoint = tallyhook.table("checkpoint", {
+  id: boolean().primaryKey().default(true),
+  /** Rises with each change, so that of two runs from one checkpoint only one moves it. */
+  version: integer().notNull(),
+  heads: json().$type<ChainHead[]>().notNull(),
+  needsFullPass: boolean().notNull().default(false),
+});
+
+/** What the entries up to the checkpoint add up to. Never copied from the projection. */
+export const checkedTotals = tallyhook.table(
+  "checked_totals",
+  {
+    accountId: integer().notNull(),
+    shard: smallint().notNull(),
+    debits: numeric().notNull(),
+    credits: numeric().notNull(),
+    pendingDebits: numeric().notNull(),
+    pendingCredits: numeric().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.accountId, table.shard] })],
+);
+
+/** A row is written when a run starts. One with no outcome is running, or was cut short. */
 export const checkRuns = tallyhook.table(
   "check_runs",
   {
     id: bigint({ mode: "bigint" }).primaryKey().generatedAlwaysAsIdentity(),
-    startedAt: instant().notNull(),
-    finishedAt: instant().notNull().defaultNow(),
+    startedAt: instant().notNull().defaultNow(),
+    finishedAt: instant(),
     fullPass: boolean().notNull(),
     onReplica: boolean().notNull(),
-    outcome: text().$type<Outcome>().notNull(),
-    transactions: bigint({ mode: "number" }).notNull(),
-    checks: json().$type<{ name: string; outcome: Outcome; findings: number }[]>().notNull(),
+    outcome: text().$type<Outcome>(),
+    transactions: bigint({ mode: "number" }),
+    checks: json().$type<{ name: string; outcome: Outcome; breaks: number }[]>(),
   },
   (table) => [index("check_runs_started").on(table.startedAt)],
 );

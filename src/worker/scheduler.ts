@@ -12,7 +12,6 @@ type Context = PagingContext & { db: Database; config: { checks: CheckSettings }
 // wake-ups, PostgreSQL says what is due, and this beat catches up on whatever was missed.
 const BEAT_CRON = "*/10 * * * * *";
 const CRON_OPTIONS = { timezone: "UTC", suppressMissedWarning: true };
-const PROBE_TIMEOUT_MS = 8000;
 
 /** Runs each duty once in each of its periods, starting with the current one. */
 export function startScheduler(context: Context, duties: readonly Duty[]) {
@@ -79,7 +78,10 @@ function databaseWatch(context: Context) {
     busy = true;
     try {
       const askedAt = new Date();
-      downSince = (await answers(context.db)) ? undefined : (downSince ?? askedAt);
+      downSince = await context.db.query("select 1").then(
+        () => undefined,
+        () => downSince ?? askedAt,
+      );
       const graceMs = context.config.checks.database_down_seconds * 1000;
       if (downSince === undefined) await resolveDirectly(context, DATABASE_UNREACHABLE.kind);
       else if (Date.now() - downSince.getTime() >= graceMs) {
@@ -89,17 +91,4 @@ function databaseWatch(context: Context) {
       busy = false;
     }
   };
-}
-
-function answers(db: Database): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, PROBE_TIMEOUT_MS, false);
-    void db
-      .query("select 1")
-      .then(
-        () => resolve(true),
-        () => resolve(false),
-      )
-      .finally(() => clearTimeout(timer));
-  });
 }

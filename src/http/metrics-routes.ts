@@ -1,0 +1,99 @@
+import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { occasionalWarning } from "../platform/log.ts";
+import type { CheckContext } from "../reconcile/context.ts";
+import { readStatus, type Status } from "../reconcile/status.ts";
+import { readSlots, type Slot } from "../streams/slots.ts";
+import type { Api } from "./api.ts";
+
+type Reading = Status & { slots: Slot[] };
+type Sample = [value: number | undefined, labels?: Record<string, string>];
+
+export function addMetricsRoutes(app: Api, service: CheckContext): void {
+  const ofProcess = new Registry();
+  collectDefaultMetrics({ register: ofProcess });
+  const durations = new Histogram({
+    name: "tallyhook_http_request_duration_seconds",
+    help: "Time to answer a request",
+    labelNames: ["route", "status"],
+    buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10],
+    registers: [ofProcess],
+  });
+  app.addHook("onResponse", (request, reply, done) => {
+    const labels = { route: request.routeOptions.url ?? "unknown", status: reply.statusCode };
+    durations.observe(labels, reply.elapsedTime / 1000);
+    done();
+  });
+
+  // The route needs no key, so scrapes that overlap share one reading of the database.
+  let reading: Promise<Reading | void> | undefined;
+  const warn = occasionalWarning(service.log, "metrics could not read the database");
+  app.get("/metrics", { schema: { summary: "Prometheus metrics" } }, async (_request, reply) => {
+    reading ??= takeReading(service)
+      .catch(warn)
+      .finally(() => (reading = undefined));
+    const registry = Registry.merge([ofProcess, gaugesOf((await reading) ?? undefined)]);
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+}
+
+async function takeReading(service: CheckContext): Promise<Reading> {
+  return { ...(await readStatus(service)), slots: await readSlots(service.db) };
+}
+
+function gaugesOf(status: Reading | undefined): Registry {
+  const registry = new Registry();
+  function gauge(name: string, help: string, samples: Sample[]): void {
+    const known = samples.filter(([value]) => value !== undefined);
+    if (known.length === 0) return;
+    const labelNames = Object.keys(known[0]?.[1] ?? {});
+    const metric = new Gauge({
+      name: `tallyhook_${name}`,
+      help,
+      labelNames,
+      registers: [registry],
+    });
+    for (const [value, labels = {}] of known) metric.set(labels, value!);
+  }
+  gauge("database_up", "Whether the database answered this scrape", [[status ? 1 : 0]]);
+  if (status === undefined) return registry;
+
+  const bySource = (read: (source: Status["sources"][number]) => number | undefined) =>
+    status.sources.map((source): Sample => [read(source), { source: source.source }]);
+  const waiting = bySource((source) => source.waiting);
+  const oldest = bySource((source) =>
+    source.paused ? undefined : seconds(source.oldest_waiting_at),
+  );
+  const received = bySource((source) => seconds(source.last_received_at));
+  const refused = bySource((source) => source.bad_signatures);
+  gauge("inbox_waiting", "Events and files that are stored and not booked", waiting);
+  gauge("inbox_oldest_timestamp_seconds", "When the oldest of them came, unless paused", oldest);
+  gauge("source_last_received_timestamp_seconds", "When the source last sent anything", received);
+  gauge("bad_signatures", "Webhooks refused in the current burst", refused);
+  gauge("transactions", "Transactions in the ledger", [[status.transactions]]);
+
+  const lags = status.slots.map(({ name, lagBytes }): Sample => [lagBytes, { slot: name }]);
+  gauge("replication_slot_lag_bytes", "Write-ahead log that is kept for the relay", lags);
+
+  const time = (name: string, help: string, at: string | null | undefined) =>
+    gauge(`${name}_timestamp_seconds`, help, [[seconds(at) ?? 0]]);
+  time("last_run", "When the checks last finished", status.last_run?.finished_at);
+  time("last_clean_run", "When they last found nothing", status.last_clean_run?.finished_at);
+  time(
+    "last_clean_full_pass",
+    "The same, of a full pass",
+    status.last_clean_full_pass?.finished_at,
+  );
+  time("last_anchor", "When history was last anchored", status.last_anchor?.at);
+
+  const breaks = status.open_breaks.map(({ count, ...labels }): Sample => [count, labels]);
+  const firing = status.open_pages.filter((page) => page.state === "firing");
+  const undelivered = firing.filter((page) => page.delivery_error !== null);
+  gauge("open_breaks", "Open breaks", breaks);
+  gauge("pages_firing", "Pages that are open and not snoozed", [[firing.length]]);
+  gauge("pages_undelivered", "Those that a pager has not accepted", [[undelivered.length]]);
+  return registry;
+}
+
+function seconds(at: string | null | undefined): number | undefined {
+  return at ? Date.parse(at) / 1000 : undefined;
+}

@@ -1,0 +1,128 @@
+import type { Anchor } from "../anchors/anchor.ts";
+import { readHashesAt } from "../anchors/chain-reads.ts";
+import { chainFinding, verifyChains, withEveryChain } from "../anchors/descent.ts";
+import { findAnchorMismatches } from "../anchors/latest.ts";
+import type { Finding } from "../breaks/finding.ts";
+import type { ChainHead } from "../ledger/chain.ts";
+import { findBankDrift } from "../matching/drift.ts";
+import { findMovementDrift } from "../movements/drift.ts";
+import type { Sql } from "../platform/database.ts";
+import { describeError } from "../platform/log.ts";
+import { type Advance, type Checkpoint, readCheckpoint } from "./checkpoint.ts";
+import type { CheckContext } from "./context.ts";
+import { compareProjection } from "./projection.ts";
+import { findImbalances, imbalanceFinding } from "./zero-sum.ts";
+
+export const CHECK_NAMES = ["zero_sum", "projection", "chains", "external"] as const;
+export type CheckName = (typeof CHECK_NAMES)[number];
+
+/** What a check found, or why it could not look. */
+export type Result<More = unknown> =
+  ({ findings: Finding[]; error?: undefined } & More) | { error: string };
+
+export interface Examination {
+  full: boolean;
+  transactions: number;
+  results: Record<CheckName, Result>;
+  /** Absent unless all three checks of the ledger ran. */
+  advance?: Advance | undefined;
+}
+
+/** Runs the four checks in the caller's snapshot. It writes nothing. */
+export async function examine(
+  sql: Sql,
+  { config }: CheckContext,
+  run: { full: boolean; anchor: Anchor | undefined; now: Date },
+): Promise<Examination> {
+  const checkpoint = await readCheckpoint(sql);
+  const full = run.full || checkpoint.needsFullPass;
+  const after = sequencesOf(checkpoint.heads);
+
+  const chains = await isolated(sql, async () => {
+    const descent = await verifyChains(
+      sql,
+      full ? await lostHeads(sql, checkpoint) : checkpoint.heads,
+    );
+    const mismatches = await findAnchorMismatches(sql, run.anchor);
+    return { ...descent, findings: [...descent.faults.map(chainFinding), ...mismatches] };
+  });
+  const verifiedHeads = chains.error === undefined ? chains.heads : checkpoint.heads;
+
+  const zeroSum = await isolated(sql, async () => {
+    const imbalances = await findImbalances(sql, after, full);
+    const heads = await stopBefore(sql, verifiedHeads, imbalances);
+    return { findings: imbalances.map(imbalanceFinding), heads };
+  });
+  const heads = zeroSum.error === undefined ? zeroSum.heads : checkpoint.heads;
+
+  const projection = await isolated(sql, () =>
+    compareProjection(sql, { after, full, passedUpTo: sequencesOf(heads) }),
+  );
+  const external = await isolated(sql, async () => ({
+    findings: [
+      ...(await findBankDrift(sql, config, run.now)),
+      ...(await findMovementDrift(sql, config.providers)),
+    ],
+  }));
+
+  const allRan =
+    chains.error === undefined && zeroSum.error === undefined && projection.error === undefined;
+  return {
+    full,
+    transactions: chains.error === undefined ? chains.verified : 0,
+    results: { zero_sum: zeroSum, projection, chains, external },
+    advance: allRan
+      ? { fromVersion: checkpoint.version, heads, totals: projection.totals }
+      : undefined,
+  };
+}
+
+/** A check that fails must not take the others' snapshot with it. */
+async function isolated<Found extends { findings: Finding[] }>(
+  sql: Sql,
+  check: () => Promise<Found>,
+): Promise<Result<Found>> {
+  await sql.query("savepoint before_check");
+  try {
+    return await check();
+  } catch (error) {
+    await sql.query("rollback to before_check").catch(() => Promise.reject(error));
+    return { error: describeError(error) };
+  }
+}
+
+/**
+ * The checkpoint's heads that are no longer in their chains. A full pass starts those chains there,
+ * and so reports them: from the beginning, a chain rewritten with fresh hashes would look sound.
+ */
+async function lostHeads(sql: Sql, checkpoint: Checkpoint): Promise<ChainHead[]> {
+  const heads = checkpoint.heads.filter(({ sequence }) => sequence > 0);
+  const stored = await readHashesAt(sql, heads);
+  return heads.filter(({ hash }, index) => stored[index]?.hash !== hash);
+}
+
+/** Holds each chain's checkpoint short of its first failure, so that every run meets it again. */
+async function stopBefore(
+  sql: Sql,
+  heads: ChainHead[],
+  failures: { chain: number; sequence: number }[],
+): Promise<ChainHead[]> {
+  if (failures.length === 0) return heads;
+  const stops: ChainHead[] = [];
+  for (const head of heads) {
+    const { chain } = head;
+    const sequence =
+      (failures.find((failure) => failure.chain === chain)?.sequence ?? Infinity) - 1;
+    if (sequence >= head.sequence) {
+      stops.push(head);
+      continue;
+    }
+    const [stored] = await readHashesAt(sql, [{ chain, sequence }]);
+    if (stored !== undefined) stops.push({ chain, sequence, hash: stored.hash });
+  }
+  return withEveryChain(stops);
+}
+
+function sequencesOf(heads: ChainHead[]): number[] {
+  return heads.map(({ sequence }) => sequence);
+}

@@ -1,0 +1,157 @@
+import type { Anchor } from "../anchors/anchor.ts";
+import { inspectAnchors } from "../anchors/latest.ts";
+import { type Break, countOpenBreaks, listBreaks } from "../breaks/list.ts";
+import { matchBank } from "../matching/match.ts";
+import { type SentPage, sendPages } from "../paging/deliver.ts";
+import { DATABASE_UNREACHABLE, pageDirectly, resolveDirectly } from "../paging/direct.ts";
+import type { PagingContext } from "../paging/pagers.ts";
+import { post } from "../paging/post.ts";
+import type { Sql } from "../platform/database.ts";
+import { describeError } from "../platform/log.ts";
+import { isOutage } from "../platform/outage.ts";
+import { CHECK_NAMES, type CheckName, type Examination, examine } from "./checks.ts";
+import type { CheckContext } from "./context.ts";
+import { checkHealth } from "./health.ts";
+import { CHECK_KINDS, recordExamination } from "./record.ts";
+import { awaitReplica, finishRun, type Run, startRun } from "./runs.ts";
+import type { Outcome } from "./tables.ts";
+
+export interface CheckReport {
+  name: CheckName;
+  outcome: Outcome;
+  /** Why it could not run. */
+  error: string | null;
+  /** How many of its breaks are open, notices included. */
+  breaks: number;
+  /** The first of them: those that page, then notices. */
+  findings: Break[];
+}
+
+export interface Reconciliation {
+  outcome: Outcome;
+  full: boolean;
+  /** How many had their hashes recomputed. */
+  transactions: number;
+  checks: CheckReport[];
+  pages: SentPage[];
+}
+
+const FINDINGS_SHOWN_MAX = 20;
+
+/** Runs the four checks, updates the breaks and sends pages. Throws if the primary is away. */
+export async function reconcile(
+  context: CheckContext,
+  { full = false } = {},
+): Promise<Reconciliation> {
+  const { db, replica } = context;
+  const matchingError = await matchBanks(context);
+  // Read before the run starts, so that the replica has everything that the anchor names.
+  const anchors = await inspectAnchors(db, context.config.anchors, new Date()).catch(describeError);
+  const run = await startRun(db, { fullPass: full, onReplica: replica !== undefined });
+  const examination = await examineBooks(
+    context,
+    run,
+    typeof anchors === "string" ? undefined : anchors.anchor,
+  );
+  const { results } = examination;
+  if (typeof anchors === "string") results.chains = { error: anchors };
+  else if (results.chains.error === undefined) results.chains.findings.push(...anchors.findings);
+  if (matchingError !== undefined) results.external = { error: matchingError };
+  await db.transaction((tx) => recordExamination(tx, run, examination));
+  await checkHealth(context);
+
+  const checks = await reportChecks(db, examination);
+  const outcomes = checks.map((check) => check.outcome);
+  const outcome =
+    (["drift", "could_not_check"] as const).find((o) => outcomes.includes(o)) ?? "clean";
+  const { transactions } = examination;
+  const tally = checks.map(({ name, outcome, breaks }) => ({ name, outcome, breaks }));
+  await finishRun(db, run, { fullPass: examination.full, outcome, transactions, checks: tally });
+
+  const pages = [
+    ...(await sendPages(db, context)),
+    ...(await resolveDirectly(context, DATABASE_UNREACHABLE.kind)),
+    ...(await resolveDirectly(context, "check_failed")),
+  ];
+  await pingDeadMan(context, outcome);
+  return { outcome, full: examination.full, transactions, checks, pages };
+}
+
+/** Reports a run that threw, and pages without the database. The next finished run resolves it. */
+export async function couldNotCheck(
+  context: PagingContext,
+  cause: unknown,
+): Promise<Reconciliation> {
+  const error = describeError(cause);
+  const alarm = isOutage(cause)
+    ? DATABASE_UNREACHABLE
+    : { kind: "check_failed", subject: "checks", summary: `The checks could not run: ${error}` };
+  const pages = await pageDirectly(context, alarm);
+  const outcome: Outcome = "could_not_check";
+  const checks = CHECK_NAMES.map((name) => ({ name, outcome, error, breaks: 0, findings: [] }));
+  return { outcome, full: false, transactions: 0, checks, pages };
+}
+
+/** Lets late arrivals clear their breaks first. Gives the first error, having tried every bank. */
+async function matchBanks({ db, config }: CheckContext): Promise<string | undefined> {
+  const { banks, providers } = config;
+  let failure: string | undefined;
+  for (const bank of banks) {
+    await matchBank({ db, banks, providers }, bank).catch((error: unknown) => {
+      failure ??= `matching ${bank.name} failed: ${describeError(error)}`;
+    });
+  }
+  return failure;
+}
+
+async function examineBooks(
+  context: CheckContext,
+  run: Run,
+  anchor: Anchor | undefined,
+): Promise<Examination> {
+  const { db, replica, config } = context;
+  let full = false;
+  try {
+    if (replica) await awaitReplica(replica, run, config.checks.replica_wait_seconds);
+    full = run.fullPass;
+    return await (replica ?? db).snapshot((sql) =>
+      examine(sql, context, { full, anchor, now: new Date(run.startedAt) }),
+    );
+  } catch (error) {
+    const failed = { error: describeError(error) };
+    const results = { zero_sum: failed, projection: failed, chains: failed, external: failed };
+    return { full, transactions: 0, results };
+  }
+}
+
+/** A check's verdict is its open breaks. Those that intake opened count as external. */
+async function reportChecks(db: Sql, { results }: Examination): Promise<CheckReport[]> {
+  const open = (await countOpenBreaks(db)).filter(({ kind }) => kind !== "check_failed");
+  const checkOf = (kind: string): CheckName =>
+    CHECK_NAMES.find((name) => CHECK_KINDS[name].includes(kind)) ?? "external";
+  const reports: CheckReport[] = [];
+  for (const name of CHECK_NAMES) {
+    const own = open.filter(({ kind }) => checkOf(kind) === name);
+    const findings: Break[] = [];
+    for (const severity of ["page", "notice"] as const) {
+      const kinds = own.filter((group) => group.severity === severity).map(({ kind }) => kind);
+      if (kinds.length === 0) continue;
+      findings.push(...(await listBreaks(db, { kinds, severity, limit: FINDINGS_SHOWN_MAX })).data);
+    }
+    const error = results[name].error ?? null;
+    const paging = own.filter(({ severity }) => severity === "page");
+    const drifts = paging.some(({ kind }) => kind !== "full_pass_failed");
+    const unchecked = error !== null || (paging.length > 0 && !drifts);
+    const outcome = unchecked ? "could_not_check" : drifts ? "drift" : "clean";
+    const breaks = own.reduce((total, { count }) => total + count, 0);
+    reports.push({ name, outcome, error, breaks, findings });
+  }
+  return reports;
+}
+
+async function pingDeadMan({ config, log }: CheckContext, outcome: Outcome): Promise<void> {
+  const url = config.checks.dead_man_url;
+  if (url === undefined) return;
+  const failure = await post({ url, body: JSON.stringify({ outcome }) });
+  if (failure) log.warn(`the dead-man URL ${failure.reason}`);
+}
