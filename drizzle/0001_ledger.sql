@@ -2,6 +2,14 @@
 alter table tallyhook.balances set (fillfactor = 80);
 alter table tallyhook.chain_heads set (fillfactor = 10);
 
+-- Codes and keys compare as bytes: faster than by a language's rules, and the same on every server.
+alter table tallyhook.accounts alter tenant type text collate "C",
+  alter code type text collate "C", alter currency type text collate "C";
+alter table tallyhook.requests alter tenant type text collate "C", alter key type text collate "C";
+alter table tallyhook.transactions alter tenant type text collate "C",
+  alter key type text collate "C", alter correlation type text collate "C",
+  alter reference type text collate "C";
+
 insert into tallyhook.chain_heads (chain, sequence, hash, recorded_at)
 select chain, 0, decode(repeat('00', 32), 'hex'), 'epoch' from generate_series(0, 63) as chain;
 --> statement-breakpoint
@@ -459,6 +467,23 @@ begin
   ) as parts
   group by parts.account_id;
 end $$;
+
+-- The next entries of an account after a place in its order, from all its shards.
+create function tallyhook.read_entries(
+  account integer, shards integer, after_time timestamptz, after_ordinal integer,
+  after_shard integer, up_to timestamptz, count_max integer
+) returns setof tallyhook.entries language plpgsql stable as $$
+begin
+  return query
+  select entry.* from generate_series(0, shards - 1) as part
+  cross join lateral (
+    select * from tallyhook.entries
+    where (account_id, shard) = (account, part) and recorded_at between after_time and up_to
+      and (recorded_at > after_time or (ordinal, shard) > (after_ordinal, after_shard))
+    order by recorded_at, ordinal limit count_max
+  ) as entry
+  order by recorded_at, ordinal, shard limit count_max;
+end $$;
 --> statement-breakpoint
 
 -- A plan cached while the tables were empty would go on scanning them whole. These settings leave
@@ -471,7 +496,7 @@ begin
   foreach name in array array[
     'check_entries', 'check_transactions', 'ledger_time', 'lock_chains', 'open_accounts',
     'lock_ledger', 'write_ledger', 'read_chain', 'read_families', 'find_app_holds',
-    'shard_totals', 'account_totals'
+    'shard_totals', 'account_totals', 'read_entries'
   ] loop
     execute format(
       'alter function tallyhook.%I set plan_cache_mode = force_generic_plan set jit = off

@@ -41,7 +41,7 @@ export async function book(tx: Sql, bookings: Booking[]): Promise<FloorCrossing[
   const locked = await lockLedger(tx, needs, {
     shardsIfMissing: (code) => (HOT_CODES.test(code) ? PARTITION_COUNT : 1),
     wholePools: true,
-    keys: [],
+    requests: [],
   });
   const floors = floorsOf(locked.accounts);
   const before = floors.map(({ measure }) => measure());

@@ -4,8 +4,9 @@ import type { ChainHead } from "./chain.ts";
 import { textArray } from "./columns.ts";
 import type { Account, FloorGroup } from "./floors.ts";
 import { PARTITION_COUNT } from "./partition.ts";
+import type { Request } from "./requests.ts";
 
-const ALL_CHAINS = Array.from({ length: PARTITION_COUNT }, (_, chain) => chain);
+export const ALL_CHAINS = Array.from({ length: PARTITION_COUNT }, (_, chain) => chain);
 
 /** With every chain locked first, a transaction can call the engine again and again. */
 export async function lockAllChains(tx: Sql): Promise<void> {
@@ -58,8 +59,8 @@ export interface LockOptions {
   /** Opens missing accounts, with this many shards. */
   shardsIfMissing?: (code: string) => number;
   wholePools: boolean;
-  /** Idempotency keys to look up once the locks are held. */
-  keys: { tenant: string; key: string }[];
+  /** Their keys are looked up once the locks are held. */
+  requests: Request[];
 }
 
 export interface Locked {
@@ -67,8 +68,8 @@ export interface Locked {
   accounts: Account[];
   heads: Map<number, ChainHead>;
   recordedAt: string;
-  /** Those of the keys that have been used before. */
-  usedKeys: LockOptions["keys"];
+  /** The requests whose keys have been used before. */
+  repeated: Request[];
 }
 
 type Membership = Pick<Account, "tenant" | "code" | "currency"> & {
@@ -99,7 +100,7 @@ interface LockResult {
 }
 
 export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): Promise<Locked> {
-  const { shardsIfMissing, wholePools, keys } = options;
+  const { shardsIfMissing, wholePools, requests } = options;
   const [row] = await tx.query<{ locked: LockResult }>(
     "select tallyhook.lock_ledger($1, $2, $3, $4, $5, $6, $7, $8, $9) as locked",
     [
@@ -110,8 +111,8 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
       textArray(needs.accounts.map(({ chains }) => `{${chains.join()}}`)),
       shardsIfMissing ? needs.accounts.map(({ code }) => shardsIfMissing(code)) : [],
       wholePools,
-      textArray(keys.map(({ tenant }) => tenant)),
-      textArray(keys.map(({ key }) => key)),
+      textArray(requests.map(({ tenant }) => tenant)),
+      textArray(requests.map(({ key }) => key)),
     ],
   );
   const { heads, shards, usedKeys, recordedAt } = row!.locked;
@@ -120,7 +121,7 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
     accounts: readAccounts(shards ?? [], needs),
     heads: new Map(heads?.map((head) => [head.chain, head])),
     recordedAt,
-    usedKeys: (usedKeys ?? []).map((place) => keys[place - 1]!),
+    repeated: (usedKeys ?? []).map((place) => requests[place - 1]!),
   };
 }
 

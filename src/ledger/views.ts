@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { z } from "zod";
 import { abs } from "../money/amounts.ts";
 import type { Refusal } from "../platform/refusal.ts";
+import { sortedPairs } from "./chain.ts";
 import type { Transaction } from "./transaction.ts";
 
 // What clients see, over HTTP and from the library alike. Amounts are strings of minor units.
@@ -103,7 +104,7 @@ export function viewEntry({ account, currency, kind, debitMinor }: Transaction["
 }
 
 export function viewTransaction(transaction: Transaction): TransactionView {
-  const { key, correlation, holdId } = transaction;
+  const { key, correlation, holdId, metadata } = transaction;
   return {
     id: transaction.id,
     phase: transaction.phase,
@@ -119,7 +120,8 @@ export function viewTransaction(transaction: Transaction): TransactionView {
     expires_at: transaction.expiresAt ?? undefined,
     recorded_at: transaction.recordedAt,
     effective_at: transaction.effectiveAt,
-    metadata: transaction.metadata ?? undefined,
+    // Sorted, so that a response made again from the stored row has the same bytes.
+    metadata: metadata ? Object.fromEntries(sortedPairs(metadata)) : undefined,
     entries: transaction.entries.map(viewEntry),
     chain: transaction.chain,
     sequence: transaction.sequence,

@@ -1,0 +1,103 @@
+import type { Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { Families } from "./families.ts";
+import type { Request } from "./requests.ts";
+import type { Transaction } from "./transaction.ts";
+import { viewRefusal, viewTransaction } from "./views.ts";
+import type { NewAnswer } from "./write.ts";
+
+/** What a write comes to. From status 400 up, the body is a problem document. */
+export interface Answer {
+  status: number;
+  /** JSON. The same request gets the same bytes again. */
+  body: string;
+  replayed: boolean;
+}
+
+export type Outcome = Pick<NewAnswer, "status" | "body" | "transactions">;
+
+export function refused(refusal: Refusal): Outcome {
+  return { status: refusal.status, body: JSON.stringify(viewRefusal(refusal)), transactions: [] };
+}
+
+/** The answer to a request that was turned away before it could use up its key. */
+export function turnedAway(refusal: Refusal): Answer {
+  const { status, body } = refused(refusal);
+  return { status, body, replayed: false };
+}
+
+export function posted({ command }: Request, transactions: Transaction[]): Outcome {
+  const views = transactions.map(viewTransaction);
+  const body = JSON.stringify(command.type === "group" ? { transactions: views } : views[0]);
+  return { status: 201, body, transactions };
+}
+
+const keyOf = ({ tenant, key }: { tenant: string; key: string }) => `${tenant}\0${key}`;
+
+/** The answers that a batch's keys have had, earlier or in the batch itself. */
+export class Answers {
+  /** To be stored with the batch. */
+  readonly fresh: NewAnswer[] = [];
+  readonly #byKey = new Map<string, Omit<NewAnswer, "transactions">>();
+
+  static async read(tx: Sql, used: Request[]): Promise<Answers> {
+    const answers = new Answers();
+    if (used.length === 0) return answers;
+    const rows = await tx.query<StoredRow>(
+      `select place::integer, status, response, transaction_ids::text[] as ids,
+         encode(fingerprint, 'hex') as fingerprint
+       from unnest($1::text[], $2::text[]) with ordinality as asked (tenant, key, place)
+       join tallyhook.requests using (tenant, key)`,
+      [used.map(({ tenant }) => tenant), used.map(({ key }) => key)],
+    );
+    const purgedIds = rows.flatMap(({ response, ids }) => (response === null ? (ids ?? []) : []));
+    const originals = await Families.read(tx, purgedIds);
+    for (const { place, status, response, ids, fingerprint } of rows) {
+      const request = used[place - 1]!;
+      const { tenant, key } = request;
+      // Only the request that the key was first used for is ever shown this body.
+      if (fingerprint !== request.fingerprint && answers.#byKey.has(keyOf(request))) continue;
+      const body =
+        response ??
+        posted(
+          request,
+          (ids ?? []).map((id) => originals.find(tenant, id)!),
+        ).body;
+      answers.#byKey.set(keyOf(request), { tenant, key, fingerprint, status, body });
+    }
+    return answers;
+  }
+
+  /** The requests that `replay` will have no answer for: the first of each unused key. */
+  unanswered<Asked extends Request>(requests: Asked[]): Asked[] {
+    const seen = new Set(this.#byKey.keys());
+    return requests.filter((request) => !seen.has(keyOf(request)) && seen.add(keyOf(request)));
+  }
+
+  /** The answer for a key that has been used. */
+  replay(request: Request): Answer | undefined {
+    const earlier = this.#byKey.get(keyOf(request));
+    if (!earlier) return undefined;
+    if (earlier.fingerprint === request.fingerprint) {
+      return { status: earlier.status, body: earlier.body, replayed: true };
+    }
+    const message = "This idempotency key was first used for a different request.";
+    return turnedAway(new Refusal("idempotency_key_reused", message, { status: 422 }));
+  }
+
+  record(request: Request, { status, body, transactions }: Outcome): Answer {
+    const { tenant, key, fingerprint } = request;
+    const answer = { tenant, key, fingerprint, status, body, transactions };
+    this.fresh.push(answer);
+    this.#byKey.set(keyOf(request), answer);
+    return { status, body, replayed: false };
+  }
+}
+
+interface StoredRow {
+  place: number;
+  status: number;
+  response: string | null;
+  ids: string[] | null;
+  fingerprint: string;
+}

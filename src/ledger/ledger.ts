@@ -1,0 +1,104 @@
+import type pg from "pg";
+import { z } from "zod";
+import type { Database, Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { listEntries } from "./account-entries.ts";
+import { type Answer, turnedAway } from "./answers.ts";
+import { listAccounts, listBalances, readTrialBalance } from "./balances.ts";
+import { BULK_MAX, type Caller, type CommandInput } from "./commands.ts";
+import { parseOrRefuse, text } from "./fields.ts";
+import type { LedgerHooks } from "./hooks.ts";
+import { listTransactions, readTransaction } from "./lookups.ts";
+import { rebalancePools } from "./pools.ts";
+import * as queries from "./queries.ts";
+import { rebuildProjection } from "./rebuild.ts";
+import { parseRequest, type Request } from "./requests.ts";
+import type { LedgerSettings } from "./settings.ts";
+import { expireHolds, purgeResponses } from "./upkeep.ts";
+import { createWriter, executeIn, joinTransaction } from "./writer.ts";
+
+export type Ledger = ReturnType<typeof createLedger>;
+
+/** A command in a bulk write, with its own idempotency key. */
+export type KeyedCommand = CommandInput & { key: string };
+
+const bulk = z.object({ commands: z.array(z.looseObject({})).min(1).max(BULK_MAX) });
+
+/**
+ * The ledger for clients. It validates everything it is given. A malformed request is thrown as a
+ * `Refusal` and leaves its key unused. Any other outcome is an `Answer`, stored under the key.
+ */
+export function createLedger(db: Database, settings: LedgerSettings, hooks: LedgerHooks = {}) {
+  const writer = createWriter(db, settings, hooks);
+
+  function reader<Schema extends z.ZodType, Result>(
+    schema: Schema,
+    read: (db: Database, tenant: string, query: z.output<Schema>) => Promise<Result>,
+  ) {
+    return async (tenant: string, query?: z.input<Schema>) =>
+      read(db, parseOrRefuse(text, tenant), parseOrRefuse(schema, query ?? {}));
+  }
+
+  return {
+    async write(caller: Caller, command: CommandInput): Promise<Answer> {
+      return writer.one(parseRequest(caller, command));
+    },
+
+    /** In order, each on its own: a command that is malformed or refused stops no other. */
+    async writeMany(caller: Omit<Caller, "key">, commands: KeyedCommand[]): Promise<Answer[]> {
+      parseOrRefuse(bulk, { commands });
+      const { tenant, actor } = caller;
+      const items = commands.map(({ key, ...command }) => ({
+        caller: { tenant, actor, key },
+        command,
+      }));
+      return answerEach(items, writer.many);
+    },
+
+    /** In the application's own transaction, which holds up every other writer until it ends. */
+    async writeIn(client: pg.PoolClient | pg.Client, caller: Caller, command: CommandInput) {
+      const request = parseRequest(caller, command);
+      const [answer] = await executeIn(await joinTransaction(client), [request], hooks);
+      return answer!;
+    },
+
+    /** Like `writeMany`, in a transaction of the service's. */
+    writeAllIn(tx: Sql, items: { caller: unknown; command: unknown }[]): Promise<Answer[]> {
+      return answerEach(items, (requests) => executeIn(tx, requests, hooks));
+    },
+
+    accounts: reader(queries.accountsQuery, listAccounts),
+    balances: reader(queries.balancesQuery, listBalances),
+    entries: reader(queries.entriesQuery, listEntries),
+    transactions: reader(queries.transactionsQuery, listTransactions),
+    trialBalance: reader(queries.trialBalanceQuery, readTrialBalance),
+    transaction: (tenant: string, id: string) => readTransaction(db, tenant, id),
+
+    expireHolds: () => expireHolds(db, hooks),
+    rebalancePools: () => rebalancePools(db),
+    purgeResponses: () => purgeResponses(db, settings.response_hours),
+    rebuild: () => rebuildProjection(db),
+  };
+}
+
+async function answerEach(
+  items: { caller: unknown; command: unknown }[],
+  run: (requests: Request[]) => Promise<(Answer | Error)[]>,
+): Promise<Answer[]> {
+  const parsed = items.map(({ caller, command }) => {
+    try {
+      return parseRequest(caller, command);
+    } catch (error) {
+      if (error instanceof Refusal) return error;
+      throw error;
+    }
+  });
+  const results = await run(parsed.filter((item): item is Request => !(item instanceof Refusal)));
+  let next = 0;
+  return parsed.map((item) => {
+    const result = item instanceof Refusal ? item : results[next++]!;
+    if (result instanceof Refusal) return turnedAway(result);
+    if (result instanceof Error) throw result;
+    return result;
+  });
+}

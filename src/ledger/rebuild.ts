@@ -1,0 +1,117 @@
+import { gt } from "drizzle-orm";
+import type { Database, Sql } from "../platform/database.ts";
+import { isPool } from "./floors.ts";
+import { sweepPool } from "./pools.ts";
+import { settleTime } from "./settled-time.ts";
+import { accounts } from "./tables.ts";
+import { ENTRIES_PER_MARK } from "./write.ts";
+
+const ACCOUNTS_PER_STEP = 500;
+
+export interface Rebuilt {
+  accounts: number;
+  /** The accounts whose projection differed from their entries. */
+  corrected: { tenant: string; account: string; currency: string }[];
+}
+
+/**
+ * Makes the projection again from the entries, while posting goes on. The long part, adding up
+ * history, takes no locks. Each account is locked only to add what came in meanwhile.
+ */
+export async function rebuildProjection(db: Database): Promise<Rebuilt> {
+  const rebuilt: Rebuilt = { accounts: 0, corrected: [] };
+  for (let afterId = 0; ;) {
+    const page = await db.orm
+      .select()
+      .from(accounts)
+      .where(gt(accounts.id, afterId))
+      .orderBy(accounts.id)
+      .limit(ACCOUNTS_PER_STEP);
+    if (page.length === 0) break;
+    const ids = page.map(({ id }) => id);
+    const upTo = await settleTime(db);
+    await db.transaction((tx) => rebuildMarks(tx, ids, upTo));
+    const correctedIds = await db.transaction(async (tx) => {
+      const changed = await rebuildBalances(tx, ids, upTo);
+      for (const row of page) if (isPool({ shardCount: row.shards })) await sweepPool(tx, row);
+      return changed;
+    });
+    for (const { id, tenant, code, currency } of page) {
+      if (correctedIds.has(id)) rebuilt.corrected.push({ tenant, account: code, currency });
+    }
+    rebuilt.accounts += page.length;
+    afterId = ids.at(-1)!;
+  }
+  await rebuildOpenHolds(db);
+  return rebuilt;
+}
+
+async function rebuildMarks(tx: Sql, ids: number[], upTo: string): Promise<void> {
+  await tx.query(
+    "delete from tallyhook.balance_marks where account_id = any ($1) and recorded_at <= $2",
+    [ids, upTo],
+  );
+  await tx.query(
+    `insert into tallyhook.balance_marks
+       (account_id, shard, recorded_at, debits, credits, pending_debits, pending_credits)
+     select account_id, shard, recorded_at, debits, credits, pending_debits, pending_credits
+     from (
+       select account_id, shard, recorded_at,
+         count(*) as added, (sum(count(*)) over so_far)::bigint as seen,
+         sum(sum(debits)) over so_far as debits, sum(sum(credits)) over so_far as credits,
+         sum(sum(pending_debits)) over so_far as pending_debits,
+         sum(sum(pending_credits)) over so_far as pending_credits
+       from tallyhook.entry_totals where account_id = any ($1) and recorded_at <= $2
+       group by account_id, shard, recorded_at
+       window so_far as (partition by account_id, shard order by recorded_at)
+     ) as running
+     where seen / $3 > (seen - added) / $3`,
+    [ids, upTo, ENTRIES_PER_MARK],
+  );
+}
+
+async function rebuildBalances(tx: Sql, ids: number[], markedUpTo: string): Promise<Set<number>> {
+  await tx.query(
+    `insert into tallyhook.balances (account_id, shard)
+     select id, generate_series(0, shards - 1) from tallyhook.accounts where id = any ($1)
+     on conflict do nothing`,
+    [ids],
+  );
+  await tx.query(
+    `select from tallyhook.balances where account_id = any ($1)
+     order by account_id, shard for no key update`,
+    [ids],
+  );
+  // Marks made since were copied from the projection that is in doubt.
+  await tx.query(
+    "delete from tallyhook.balance_marks where account_id = any ($1) and recorded_at > $2",
+    [ids, markedUpTo],
+  );
+  const changed = await tx.query<{ account_id: number }>(
+    `update tallyhook.balances as kept
+     set debits = made.debits, credits = made.credits, pending_debits = made.pending_debits,
+       pending_credits = made.pending_credits,
+       recorded_at = coalesce(made.recorded_at, kept.recorded_at)
+     from tallyhook.shard_totals($1, 'infinity') as made
+     where kept.account_id = any ($1) and (kept.account_id, kept.shard) = (made.account_id, made.shard)
+       and (kept.debits, kept.credits, kept.pending_debits, kept.pending_credits)
+         <> (made.debits, made.credits, made.pending_debits, made.pending_credits)
+     returning kept.account_id`,
+    [ids],
+  );
+  return new Set(changed.map(({ account_id }) => account_id));
+}
+
+async function rebuildOpenHolds(db: Database): Promise<void> {
+  const closed =
+    "exists (select from tallyhook.transactions where hold_id = hold.id and closes_hold)";
+  await db.query(
+    `insert into tallyhook.open_holds (id, expires_at)
+     select id, expires_at from tallyhook.transactions as hold
+     where phase = 'PENDING' and hold_id is null and not ${closed}
+     on conflict do nothing`,
+  );
+  // A hold that was being closed during the insert is listed again, so wait for that to commit.
+  await settleTime(db);
+  await db.query(`delete from tallyhook.open_holds as hold where ${closed}`);
+}
