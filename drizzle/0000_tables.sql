@@ -165,7 +165,8 @@ CREATE TABLE "tallyhook"."chain_heads" (
 	"chain" smallint PRIMARY KEY NOT NULL,
 	"sequence" bigint NOT NULL,
 	"hash" "bytea" NOT NULL,
-	"recorded_at" timestamp with time zone NOT NULL
+	"recorded_at" timestamp with time zone NOT NULL,
+	"outbox" boolean DEFAULT false NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."entries" (
@@ -235,8 +236,7 @@ CREATE TABLE "tallyhook"."transactions" (
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."bank_cursors" (
 	"source" text PRIMARY KEY NOT NULL,
-	"account" text DEFAULT '' NOT NULL,
-	"sequences" jsonb DEFAULT '{}'::jsonb NOT NULL,
+	"collected" jsonb DEFAULT '{}'::jsonb NOT NULL,
 	"offered_item" bigint DEFAULT 0 NOT NULL,
 	"settings" text DEFAULT '' NOT NULL
 );
@@ -280,6 +280,7 @@ CREATE TABLE "tallyhook"."bank_lines" (
 	"names" text,
 	"expected_minor" numeric,
 	"missing_account" text,
+	"failure" text,
 	"tried_at" timestamp with time zone
 );
 --> statement-breakpoint
@@ -525,17 +526,17 @@ CREATE UNIQUE INDEX "transactions_reference" ON "tallyhook"."transactions" USING
 CREATE INDEX "transactions_batch" ON "tallyhook"."transactions" USING btree ("tenant","batch") WHERE batch is not null;--> statement-breakpoint
 CREATE INDEX "transactions_correlation" ON "tallyhook"."transactions" USING btree ("tenant","correlation") WHERE correlation <> key;--> statement-breakpoint
 CREATE UNIQUE INDEX "bank_items_origin_source_currency_index" ON "tallyhook"."bank_items" USING btree ("origin","source","currency");--> statement-breakpoint
-CREATE INDEX "bank_items_key_index" ON "tallyhook"."bank_items" USING btree ("key") WHERE key is not null;--> statement-breakpoint
+CREATE INDEX "bank_items_key_id_index" ON "tallyhook"."bank_items" USING btree ("key","id") WHERE key is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_batch_key_index" ON "tallyhook"."bank_items" USING btree ("batch_key") WHERE batch_key is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_match_id_index" ON "tallyhook"."bank_items" USING btree ("match_id") WHERE match_id is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_reverses_index" ON "tallyhook"."bank_items" USING btree ("reverses") WHERE reverses is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_payouts" ON "tallyhook"."bank_items" USING btree ("source") WHERE kind = 'payout';--> statement-breakpoint
-CREATE INDEX "bank_items_unmatched" ON "tallyhook"."bank_items" USING btree ("source","amount_minor") WHERE match_id is null and kind <> 'hold';--> statement-breakpoint
+CREATE INDEX "bank_items_unmatched" ON "tallyhook"."bank_items" USING btree ("source","amount_minor","date") WHERE match_id is null and kind <> 'hold';--> statement-breakpoint
 CREATE INDEX "bank_lines_statement_id_index" ON "tallyhook"."bank_lines" USING btree ("statement_id");--> statement-breakpoint
 CREATE INDEX "bank_lines_match_id_index" ON "tallyhook"."bank_lines" USING btree ("match_id") WHERE match_id is not null;--> statement-breakpoint
 CREATE INDEX "bank_lines_parent_id_index" ON "tallyhook"."bank_lines" USING btree ("parent_id") WHERE parent_id is not null;--> statement-breakpoint
 CREATE INDEX "bank_lines_due" ON "tallyhook"."bank_lines" USING btree ("source","state","id") WHERE state in ('new', 'unnamed', 'dropped');--> statement-breakpoint
-CREATE INDEX "bank_lines_unmatched" ON "tallyhook"."bank_lines" USING btree ("source","amount_minor","date") WHERE state in ('unnamed', 'open');--> statement-breakpoint
+CREATE INDEX "bank_lines_waiting" ON "tallyhook"."bank_lines" USING btree ("source","state","amount_minor","date") WHERE state in ('unnamed', 'open', 'tentative');--> statement-breakpoint
 CREATE INDEX "bank_lines_naming" ON "tallyhook"."bank_lines" USING btree ("source","names") WHERE names is not null;--> statement-breakpoint
 CREATE INDEX "bank_lines_tentative" ON "tallyhook"."bank_lines" USING btree ("source","tried_at") WHERE state = 'tentative';--> statement-breakpoint
 CREATE INDEX "bank_matches_source_index" ON "tallyhook"."bank_matches" USING btree ("source") WHERE excess_minor is not null;--> statement-breakpoint

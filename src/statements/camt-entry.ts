@@ -72,7 +72,7 @@ export function readDetail(xml: Xml): Detail {
       ...structured.flatMap((part) => findAll(part, "AddtlRmtInf")).map((part) => textAt(part)),
       textAt(xml, "AddtlTxInf"),
     ]),
-    returnReason: returned?.length ? reasonIn(returned) : undefined,
+    returnReason: returned?.children.length ? reasonIn(returned) : undefined,
   };
 }
 

@@ -12,7 +12,8 @@ import {
 import { malformed } from "./fields.ts";
 import type { PieceQueue } from "./piece-queue.ts";
 import type { Balance, Statement } from "./statement.ts";
-import { accountIn, figureAt, find, findAll, type Part, textAt, type Xml } from "./xml.ts";
+import { accountIn, figureAt, find, findAll, textAt, type Xml } from "./xml.ts";
+import type { Part } from "./xml-parts.ts";
 
 const DETAILS_MAX = 250_000;
 

@@ -2,7 +2,8 @@ import { reasonIn } from "./camt-entry.ts";
 import { malformed, realReferences } from "./fields.ts";
 import type { PieceQueue } from "./piece-queue.ts";
 import type { Rejection } from "./statement.ts";
-import { accountIn, find, type Part, textAt } from "./xml.ts";
+import { accountIn, find, textAt } from "./xml.ts";
+import type { Part } from "./xml-parts.ts";
 
 const REPORTS = ["CstmrPmtStsRpt", "FIToFIPmtStsRpt"];
 const REFERENCE_NAMES = ["OrgnlEndToEndId", "OrgnlUETR", "OrgnlInstrId", "OrgnlTxId"];
