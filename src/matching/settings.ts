@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { RuledSource } from "../movements/settings.ts";
 import { type Timing, timingSettings } from "../platform/calendar.ts";
 import type { Database } from "../platform/database.ts";
 import { accountCode, commonSourceSettings } from "../platform/source-settings.ts";
@@ -60,11 +61,7 @@ export type LineRule = z.infer<typeof lineRule>;
 export type BankSource = z.infer<typeof bankSettings> & { name: string };
 
 /** What matching needs to know of a provider source. */
-export interface PayingSource extends Timing {
-  name: string;
-  tenant: string;
-  bank?: string | undefined;
-}
+export type PayingSource = RuledSource & Timing;
 
 export interface Sources {
   banks: readonly BankSource[];
@@ -81,4 +78,9 @@ export function accountsOf({ name, accounts }: BankSource) {
     fees: accounts.fees ?? `expense:fees:${name}`,
     suspense: accounts.suspense ?? `liability:suspense:${name}`,
   };
+}
+
+/** The providers whose payouts reach this bank account. */
+export function payersOf(bank: BankSource, { providers }: Sources): PayingSource[] {
+  return providers.filter(({ tenant, bank: name }) => name === bank.name && tenant === bank.tenant);
 }

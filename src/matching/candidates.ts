@@ -1,0 +1,74 @@
+import type { Sql } from "../platform/database.ts";
+import { type Candidates, type Reading, readReferences } from "./by-reference.ts";
+import { indexBy, type Item, readItems, updateHolds } from "./items.ts";
+import { referenceKeys } from "./keys.ts";
+import { allKeys, type BankLine } from "./lines.ts";
+import type { BankSource } from "./settings.ts";
+
+/** Of the items that share one reference, only the latest so many are considered. */
+const ITEMS_PER_REFERENCE_MAX = 100;
+
+const BY_KEY = `
+  select item.* from unnest($2::text[]) as wanted (key), lateral (
+    select * from tallyhook.bank_items where key = wanted.key and source = $1
+    order by id desc limit ${ITEMS_PER_REFERENCE_MAX}
+  ) as item`;
+
+const BY_BATCH = `
+  select item.* from unnest($2::text[]) as wanted (key), lateral (
+    select * from tallyhook.bank_items where batch_key = wanted.key and source = $1 offset 0
+  ) as item`;
+
+const UNSETTLED_PAYOUTS = `
+  select * from tallyhook.bank_items as item
+  where source = $1 and kind = 'payout' and coalesce(
+    (select reason = 'amount_and_date' from tallyhook.bank_matches where id = item.match_id), true)`;
+
+/**
+ * Reads each line against what it might name. Most lines state their reference, so free text and
+ * batches are looked up only for the rest.
+ */
+export async function readAgainstItems(
+  tx: Sql,
+  bank: BankSource,
+  lines: BankLine[],
+): Promise<Map<BankLine, Reading>> {
+  const items = new Map<string, Item>();
+  const load = async (from: string, ...values: unknown[]) => {
+    const found = await readItems(tx, from, [bank.name, ...values]);
+    for (const item of found) if (!items.has(item.id)) items.set(item.id, item);
+  };
+  const candidates = async (batches: boolean): Promise<Candidates> => {
+    const all = [...items.values()];
+    await updateHolds(tx, bank, all);
+    return {
+      byKey: indexBy(all, ({ key }) => [key]),
+      byAlias: indexBy(all, ({ aliases, dueMinor }) => (dueMinor === 0n ? [] : (aliases ?? []))),
+      byBatch: indexBy(batches ? all : [], ({ batchKey }) => [batchKey]),
+    };
+  };
+
+  const readings = new Map<BankLine, Reading>();
+  await load(BY_KEY, [...new Set(lines.flatMap(referenceKeys))]);
+  const stated = await candidates(false);
+  for (const line of lines) {
+    const reading = readReferences(line, stated);
+    const exact = reading.type === "match" && isPlain(line, reading.match.items);
+    readings.set(line, exact ? reading : { type: "nothing" });
+  }
+
+  const rest = lines.filter((line) => readings.get(line)?.type === "nothing");
+  if (rest.length === 0) return readings;
+  const keys = [...new Set(rest.flatMap(allKeys))];
+  await load(BY_KEY, keys);
+  await load(BY_BATCH, keys);
+  await load(UNSETTLED_PAYOUTS);
+  const mentioned = await candidates(true);
+  for (const line of rest) readings.set(line, readReferences(line, mentioned));
+  return readings;
+}
+
+/** One stated reference and the very amount: nothing more could be learnt from the text. */
+function isPlain(line: BankLine, [item]: Item[]): boolean {
+  return item?.dueMinor === line.amountMinor && referenceKeys(line).includes(item.key ?? "");
+}

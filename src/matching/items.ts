@@ -1,0 +1,113 @@
+import { findAppHolds } from "../ledger/app-holds.ts";
+import type { AppHold, Leg } from "../ledger/bookings.ts";
+import { sum } from "../money/amounts.ts";
+import type { Sql } from "../platform/database.ts";
+import { keyOf } from "./keys.ts";
+import { toJson } from "./lines.ts";
+import { accountsOf, type BankSource } from "./settings.ts";
+import type { bankItems, Reason } from "./tables.ts";
+
+type Stored = Omit<typeof bankItems.$inferSelect, "id" | "source">;
+
+export type NewItem = Pick<Stored, "kind" | "origin" | "currency" | "amountMinor" | "date"> &
+  Partial<Omit<Stored, "key" | "batchKey">>;
+
+/** A payout, a hold or an entry, as it stands. */
+export interface Item extends Stored {
+  id: string;
+  matchReason: Reason | null;
+  reversed: boolean;
+  /** What a line could still settle of it. */
+  dueMinor: bigint;
+  transitAccount: string | null;
+  hold?: AppHold | undefined;
+}
+
+/** `from` yields rows of bank_items. A hold's `dueMinor` is right only after `updateHolds`. */
+export async function readItems(sql: Sql, from: string, values: unknown[]): Promise<Item[]> {
+  const rows = await sql.query<Omit<Item, "amountMinor" | "dueMinor"> & { amountMinor: string }>(
+    `select id, kind, origin, currency, amount_minor as "amountMinor", date, reference, key, batch,
+            batch_key as "batchKey", provider, aliases, settles, reverses, booked,
+            match_id as "matchId",
+            (select reason from tallyhook.bank_matches where id = item.match_id) as "matchReason",
+            kind = 'entry' and (select true from tallyhook.bank_items
+                                where reverses = item.origin limit 1) is true as reversed,
+            (select transit_account from tallyhook.payouts
+             where source = item.provider and payout_id = item.reference) as "transitAccount"
+     from (${from}) as item`,
+    values,
+  );
+  return rows.map((row) => {
+    const amountMinor = BigInt(row.amountMinor);
+    const free = row.matchId === null || (row.matchReason === "amount_and_date" && !row.booked);
+    return Object.assign(row, { amountMinor, dueMinor: free ? amountMinor : 0n });
+  });
+}
+
+/** Asks the ledger how the holds among `items` stand. The entries that settle them must be there. */
+export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Promise<void> {
+  const holds = items.filter((item) => item.kind === "hold" && item.hold === undefined);
+  if (holds.length === 0) return;
+  const ids = holds.map(({ origin }) => origin);
+  const found = await findAppHolds(sql, { tenant: bank.tenant, source: bank.name, ids });
+  const byId = new Map(found.map((hold) => [hold.id, hold]));
+  const settling = indexBy(items, ({ settles }) => [settles]);
+  const account = accountsOf(bank).bank;
+  for (const item of holds) {
+    item.hold = byId.get(item.origin);
+    const entries = (settling.get(item.origin) ?? []).filter(
+      ({ currency }) => currency === item.currency,
+    );
+    // The app may have posted it since its entries were collected.
+    const since = (item.hold?.postings ?? []).filter(
+      ({ id }) => !entries.some(({ origin }) => origin === id),
+    );
+    const postedMinor =
+      sum(entries.map(({ amountMinor }) => amountMinor)) +
+      sum(since.map(({ legs }) => netOn(legs, account, item.currency)));
+    const restMinor = item.amountMinor - postedMinor;
+    item.dueMinor = restMinor * item.amountMinor > 0n ? restMinor : 0n;
+  }
+}
+
+export async function insertItems(tx: Sql, source: string, items: NewItem[]): Promise<void> {
+  if (items.length === 0) return;
+  const rows = items.map((item) => ({
+    ...item,
+    key: keyOf(item.reference ?? "") || undefined,
+    batchKey: keyOf(item.batch ?? "") || undefined,
+  }));
+  await tx.query(
+    `insert into tallyhook.bank_items (source, kind, origin, currency, amount_minor, date,
+                                       reference, key, batch, batch_key, provider, aliases,
+                                       settles, reverses, match_id, booked)
+     select $1, kind, origin, currency, "amountMinor", date, reference, key, batch, "batchKey",
+            provider, aliases, settles, reverses, "matchId", booked is true
+     from json_to_recordset($2) as item (
+       kind text, origin text, currency text, "amountMinor" bigint, date date, reference text,
+       key text, batch text, "batchKey" text, provider text, aliases text[], settles text,
+       reverses text, "matchId" uuid, booked boolean)`,
+    [source, toJson(rows)],
+  );
+}
+
+export function netOn(legs: Leg[], account: string, currency: string): bigint {
+  const on = legs.filter((leg) => leg.account === account && leg.currency === currency);
+  return sum(on.map(({ debitMinor }) => debitMinor));
+}
+
+export function indexBy<Value>(
+  values: Iterable<Value>,
+  keysOf: (value: Value) => (string | null)[],
+): Map<string, Value[]> {
+  const index = new Map<string, Value[]>();
+  for (const value of values) {
+    for (const key of keysOf(value)) {
+      if (key === null) continue;
+      const listed = index.get(key);
+      if (listed) listed.push(value);
+      else index.set(key, [value]);
+    }
+  }
+  return index;
+}

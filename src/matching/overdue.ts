@@ -1,0 +1,165 @@
+import type { Finding } from "../breaks/finding.ts";
+import { abs, formatMoney, sum } from "../money/amounts.ts";
+import type { Timing } from "../platform/calendar.ts";
+import type { Sql } from "../platform/database.ts";
+import { about, type Proof } from "./continuity.ts";
+import { type Item, readItems } from "./items.ts";
+import { BREAKS_PER_KIND_MAX, cutoffOf, overflowOf, type Outlook } from "./outlook.ts";
+
+/** A line that names it with another amount is the break already. */
+const NOT_NAMED = `not exists (
+  select from tallyhook.bank_lines
+  where source = $1 and names in (item.reference, item.batch) and expected_minor is not null)`;
+
+/** Payouts and entries that no statement has shown in time. */
+export async function findUnseen(sql: Sql, outlook: Outlook, proofs: Proof[]): Promise<Finding[]> {
+  const { bank } = outlook;
+  const opening = await findOpeningEntries(sql, bank.name, proofs);
+  const findings: Finding[] = [];
+  for (const kind of ["payout", "entry"]) {
+    const items = await readItems(
+      sql,
+      `select * from tallyhook.bank_items as item
+       where source = $1 and match_id is null and kind <> 'hold' and kind = $2 and date < $3
+         and id <> all($4::bigint[]) and ${NOT_NAMED}
+       order by date, id limit ${BREAKS_PER_KIND_MAX + 1}`,
+      [bank.name, kind, outlook.overdueBefore, opening],
+    );
+    const seen = items.filter(({ date }) => !outlook.isUnseen(date, bank.settlement_window_days));
+    findings.push(...overflowOf(seen.map((item) => unseen(outlook, item))));
+  }
+  return findings;
+}
+
+function unseen({ bank }: Outlook, item: Item): Finding {
+  const { amountMinor, currency, date, reference, origin, provider } = item;
+  const money = formatMoney(amountMinor, currency);
+  const common = { ...about(bank), severity: "page" as const, amountMinor, currency };
+  return item.kind === "payout"
+    ? {
+        ...common,
+        kind: "payout_not_received",
+        subject: reference ?? origin,
+        summary: `Payout ${reference} of ${money}, due on ${date}, is on no statement of ${bank.name}`,
+        evidence: { provider, date },
+      }
+    : {
+        ...common,
+        kind: "unmatched_entry",
+        subject: origin,
+        summary: `${reference ?? origin} posted ${money} on ${date}, and no statement shows it`,
+        evidence: { transaction: origin, reference, date },
+      };
+}
+
+/** The books may start with the bank's opening balance, in one entry or in all that came before. */
+async function findOpeningEntries(sql: Sql, source: string, proofs: Proof[]): Promise<string[]> {
+  const ids: string[] = [];
+  for (const { currency, run } of proofs) {
+    const [first] = run;
+    if (!first) continue;
+    const rows = await sql.query<{ id: string; amount: string; early: boolean }>(
+      `select id, amount_minor as amount, date < $3 as early from tallyhook.bank_items
+       where source = $1 and match_id is null and kind <> 'hold' and kind = 'entry'
+         and currency = $2 and (date < $3 or amount_minor = $4)
+       order by date, id`,
+      [source, currency, first.firstDate, first.openingMinor],
+    );
+    const early = rows.filter((row) => row.early);
+    const whole = sum(early.map(({ amount }) => BigInt(amount))) === first.openingMinor;
+    const single = rows.filter(({ amount }) => BigInt(amount) === first.openingMinor).slice(0, 1);
+    for (const { id } of whole ? early : single) ids.push(id);
+  }
+  return ids;
+}
+
+/** Payouts whose provider and bank, having agreed once, no longer do. */
+export async function findDisputedPayouts(sql: Sql, outlook: Outlook): Promise<Finding[]> {
+  const { bank } = outlook;
+  const rows = await sql.query<{
+    id: string;
+    status: string;
+    currency: string;
+    sent: string;
+    kept: string;
+    date: string;
+  }>(
+    `select * from (
+       select payout_id as id, status, item.currency, bank.*,
+              case status when 'failed' then 0 else payout.amount_minor end as sent
+       from tallyhook.bank_items as item
+       join tallyhook.payouts as payout on (payout.source, payout_id) = (provider, reference),
+       lateral (select sum(amount_minor) as kept, max(date) as date from tallyhook.bank_items
+                where key = item.key and source = $1 and settles = item.origin) as bank
+       where item.source = $1 and kind = 'payout' and match_id is not null
+     ) as payout where sent <> kept`,
+    [bank.name],
+  );
+  return rows.map(({ id, status, currency, date, ...row }) => {
+    const [sentMinor, keptMinor] = [BigInt(row.sent), BigInt(row.kept)];
+    const late = outlook.isOverdue(date) && !outlook.isUnseen(date, bank.settlement_window_days);
+    return {
+      ...about(bank),
+      kind: "payout_disagrees",
+      subject: id,
+      severity: late ? "page" : "notice",
+      summary:
+        `Payout ${id} is ${status} and comes to ${formatMoney(sentMinor, currency)} at its ` +
+        `provider, but to ${formatMoney(keptMinor, currency)} at the bank`,
+      amountMinor: abs(sentMinor - keptMinor),
+      currency,
+      evidence: { status, provider: row.sent, bank: row.kept },
+    };
+  });
+}
+
+/** Holds that nothing has settled. One with an expiry looks after itself. */
+export async function findAgedHolds(
+  sql: Sql,
+  source: Timing & { name: string; tenant: string },
+  now: Date,
+  outlook?: Outlook,
+): Promise<Finding[]> {
+  const { name, tenant, timezone, hold_age_days } = source;
+  const holds = await sql.query<{
+    id: string;
+    reference: string | null;
+    booked: boolean;
+    date: string;
+    amount: string;
+    currency: string;
+  }>(
+    `select id, reference, booked, date, leg.* from (
+       select hold.id, coalesce(reference, metadata ->> 'id') as reference, batch, booked, chain,
+              sequence, (effective_at at time zone $3)::date as date
+       from tallyhook.open_holds as hold, lateral (
+         select * from tallyhook.transactions where id = hold.id offset 0) as t
+       where hold.expires_at is null and tenant = $2
+         and case when booked then metadata ->> 'source' else source end = $1
+     ) as item, lateral (
+       select sum(debit_minor) as amount, currency from tallyhook.entries
+       where chain = item.chain and sequence = item.sequence and debit_minor > 0
+       group by currency order by min(position) limit 1
+     ) as leg
+     where date < $4 and ${NOT_NAMED}
+     order by booked, date, id limit ${BREAKS_PER_KIND_MAX + 1}`,
+    [name, tenant, timezone, cutoffOf(source, now, hold_age_days)],
+  );
+  const seen = holds.filter(({ date }) => !outlook?.isUnseen(date, hold_age_days));
+  return overflowOf(
+    seen.map(({ id, reference, booked, date, amount, currency }) => ({
+      tenant,
+      source: name,
+      kind: "aged_hold",
+      subject: booked ? id : (reference ?? id),
+      // An authorisation that nobody captures is everyday business, and ties up no wallet.
+      severity: booked ? "notice" : "page",
+      summary:
+        `Hold ${reference ?? id} of ${formatMoney(BigInt(amount), currency)} has been open ` +
+        `since ${date}, and ${name} has not settled it`,
+      amountMinor: BigInt(amount),
+      currency,
+      evidence: { hold: id, reference, since: date },
+    })),
+  );
+}

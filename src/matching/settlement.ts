@@ -1,0 +1,154 @@
+import { v7 as uuidv7 } from "uuid";
+import type { Booking, Leg } from "../ledger/bookings.ts";
+import { abs, sum } from "../money/amounts.ts";
+import { type Item, netOn, type NewItem } from "./items.ts";
+import type { BankLine } from "./lines.ts";
+import { accountsOf, type BankSource } from "./settings.ts";
+import type { Reason } from "./tables.ts";
+
+export interface Match {
+  lines: BankLine[];
+  /** What the lines settle or, for a return, send back. */
+  items: Item[];
+  reason: Exclude<Reason, "undone">;
+  note: string;
+  /** What the lines come to, with any stated charges put back. */
+  settledMinor: bigint;
+  /** Where a rule books it. */
+  account?: string;
+}
+
+/** A booking, and the entry that it makes on the bank account. */
+export interface Posting {
+  booking: Booking;
+  entry: NewItem;
+}
+
+type Action =
+  | { type: "transfer"; legs: Leg[] }
+  | { type: "post"; holdId: string; legs: Leg[] }
+  | { type: "reverse"; transactionId: string };
+
+type Entry = Pick<NewItem, "amountMinor" | "reference" | "settles" | "batch" | "reverses">;
+
+/** What to book so that the match's entries come to exactly its lines. */
+export function settle(bank: BankSource, match: Match, matchId: string) {
+  const accounts = accountsOf(bank);
+  const line = match.lines.reduce((last, one) => (one.date > last.date ? one : last));
+  const { currency, date } = line;
+  const postings: Posting[] = [];
+  const post = (action: Action, entry: Entry) =>
+    postings.push(postingOf(bank, action, { ...entry, currency, date, matchId }, match.reason));
+  const transfer = (account: string, entry: Entry) => {
+    if (entry.amountMinor === 0n) return;
+    const legs = [
+      { account: accounts.bank, currency, debitMinor: entry.amountMinor },
+      { account, currency, debitMinor: -entry.amountMinor },
+    ];
+    post({ type: "transfer", legs }, entry);
+  };
+
+  let restMinor = match.settledMinor;
+  for (const item of match.items) {
+    const { reference, origin: settles, dueMinor } = item;
+    // One hold alone takes a smaller amount too.
+    const short = match.items.length === 1 && abs(restMinor) < abs(dueMinor);
+    const amountMinor = match.reason === "return" || short ? restMinor : dueMinor;
+    restMinor -= amountMinor;
+    if (match.reason === "return") {
+      post({ type: "reverse", transactionId: item.origin }, reversalOf(item));
+    } else if (item.transitAccount !== null) {
+      transfer(item.transitAccount, { amountMinor, reference, settles });
+    } else if (item.hold) {
+      const { id: holdId, held } = item.hold;
+      const legs = resize(held.length > 0 ? held : item.hold.legs, accounts.bank, {
+        currency,
+        amountMinor,
+      });
+      const action: Action =
+        held.length > 0 ? { type: "post", holdId, legs } : { type: "transfer", legs };
+      post(action, { amountMinor, reference, settles, batch: item.batch });
+    }
+  }
+  // A rule's entry keeps the line's reference, by which a return finds it.
+  const reference = match.account && (line.references[0] ?? line.bankReference);
+  transfer(match.account ?? accounts.suspense, { amountMinor: restMinor, reference });
+  const chargedMinor = sum(match.lines.map(({ amountMinor }) => amountMinor)) - match.settledMinor;
+  transfer(accounts.fees, { amountMinor: chargedMinor });
+  return { postings, excessMinor: match.account || restMinor === 0n ? null : restMinor };
+}
+
+/**
+ * Takes back an entry that matching booked. Nothing is reversed twice, so one that the bank has
+ * already returned is offset by a transfer, from its `legs`.
+ */
+export function unsettle(bank: BankSource, entry: Item, legs: Leg[]): Posting {
+  const { currency, date, matchId } = entry;
+  const action: Action = entry.reversed
+    ? { type: "transfer", legs: legs.map((leg) => ({ ...leg, debitMinor: -leg.debitMinor })) }
+    : { type: "reverse", transactionId: entry.origin };
+  return postingOf(bank, action, { ...reversalOf(entry), currency, date, matchId }, "undone");
+}
+
+export function bookingOf(
+  bank: BankSource,
+  about: {
+    date: string;
+    correlation?: string | null | undefined;
+    metadata: Record<string, string>;
+  },
+) {
+  const id = uuidv7();
+  return {
+    tenant: bank.tenant,
+    id,
+    key: `bank:${id}`,
+    correlation: about.correlation ?? id,
+    effectiveAt: noonOf(about.date),
+    metadata: { source: bank.name, ...about.metadata },
+  };
+}
+
+/** Banks give no time of day. Noon is on the same date in nearly every zone. */
+export function noonOf(date: string): Date {
+  return new Date(Math.min(Date.parse(`${date}T12:00:00Z`), Date.now()));
+}
+
+function postingOf(
+  bank: BankSource,
+  action: Action,
+  entry: Entry & Pick<NewItem, "currency" | "date" | "matchId">,
+  reason: Reason,
+): Posting {
+  const metadata = { match: entry.matchId ?? "", reason };
+  const booking = bookingOf(bank, { date: entry.date, correlation: entry.reference, metadata });
+  return {
+    booking: Object.assign(booking, action),
+    entry: { ...entry, kind: "entry", origin: booking.id, booked: true },
+  };
+}
+
+function reversalOf({ amountMinor, reference, settles, batch, origin }: Item): Entry {
+  return { amountMinor: -amountMinor, reference, settles, batch, reverses: origin };
+}
+
+/** The legs with this amount on the bank account. The largest leg against it takes the difference. */
+function resize(
+  legs: Leg[],
+  account: string,
+  { currency, amountMinor }: { currency: string; amountMinor: bigint },
+): Leg[] {
+  const moreMinor = amountMinor - netOn(legs, account, currency);
+  if (moreMinor === 0n) return legs;
+  const same = legs.filter((leg) => leg.currency === currency);
+  const own = same.find((leg) => leg.account === account);
+  const [against] = same
+    .filter((leg) => leg.account !== account)
+    .toSorted((a, b) => Number((a.debitMinor - b.debitMinor) * amountMinor));
+  return legs
+    .map((leg) => {
+      const changeMinor = leg === own ? moreMinor : leg === against ? -moreMinor : 0n;
+      return { ...leg, debitMinor: leg.debitMinor + changeMinor };
+    })
+    .filter(({ debitMinor }) => debitMinor !== 0n);
+}

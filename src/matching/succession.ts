@@ -1,0 +1,160 @@
+import { addDays } from "../platform/calendar.ts";
+import type { bankStatements } from "./tables.ts";
+
+// How one account's statements in one currency stand to each other. Banks reuse ids, so balances,
+// dates and shared lines decide.
+
+export type StoredStatement = typeof bankStatements.$inferSelect;
+
+/** How many lines a stored statement has, and how many of them the incoming one shows too. */
+export interface Sharing {
+  lines: number;
+  shared: number;
+}
+
+export interface Period {
+  firstDate: string;
+  lastDate: string;
+}
+
+/**
+ * - `apart`: equal lines in the two are different payments.
+ * - `overlaps`: equal lines are the same payment.
+ * - `replaces`: so they are, and what the incoming one leaves out did not happen.
+ * - `repeats`: the incoming one has nothing to add.
+ */
+export type Relation = "apart" | "overlaps" | "replaces" | "repeats";
+
+/** The bank's final word, with balances to prove it. Anything else yields to one of these. */
+export function isFinal(statement: StoredStatement): boolean {
+  return statement.kind === "statement" && hasBalances(statement);
+}
+
+export function hasBalances(statement: StoredStatement): boolean {
+  return statement.openingMinor !== null && statement.closingMinor !== null;
+}
+
+export function touches(one: Period, other: Period): boolean {
+  return one.firstDate <= other.lastDate && other.firstDate <= one.lastDate;
+}
+
+/** For two statements that touch. `others` is all that are stored. */
+export function relate(
+  incoming: StoredStatement,
+  stored: StoredStatement,
+  sharing: Sharing,
+  others: StoredStatement[],
+): Relation {
+  if (incoming.kind !== stored.kind || isFinal(incoming) !== isFinal(stored)) return "overlaps";
+  if (arePagesOfOne(incoming, stored)) return "apart";
+  if (corrects(incoming, stored, sharing, others)) {
+    return isOlder(incoming, stored) || isTranslation(incoming, stored) ? "repeats" : "replaces";
+  }
+  if (follows(incoming, stored) || follows(stored, incoming)) return "apart";
+  if (!hasBalances(incoming) || !hasBalances(stored)) return "overlaps";
+  if (spans(stored, incoming) && sharing.shared >= incoming.lines) return "repeats";
+  if (spans(incoming, stored) && sharing.shared * 2 >= sharing.lines) return "replaces";
+  return canOverlap(incoming, stored) ? "overlaps" : "apart";
+}
+
+/** Two statements of one day each, with different balances, are two parts of that day. */
+export function canOverlap(one: StoredStatement, other: StoredStatement): boolean {
+  return touches(one, other) && !arePagesOfOne(one, other) && (isLong(one) || isLong(other));
+}
+
+/** The days on which a final statement has the last word, with the closed days before it. */
+export function coverOf(statement: StoredStatement, others: StoredStatement[]): Period {
+  const before = others.filter((other) => isFinal(other) && other.lastDate < statement.firstDate);
+  const previous = inOrder(before).at(-1);
+  return previous && follows(statement, previous)
+    ? { firstDate: addDays(previous.lastDate, 1), lastDate: statement.lastDate }
+    : statement;
+}
+
+/** By last day, and within a day so that each opens where the one before closed. */
+export function inOrder(statements: StoredStatement[]): StoredStatement[] {
+  const waiting = statements.toSorted(
+    (one, other) => one.lastDate.localeCompare(other.lastDate) || one.page - other.page,
+  );
+  const ordered: StoredStatement[] = [];
+  for (let first = waiting[0]; first; first = waiting[0]) {
+    const { lastDate } = first;
+    const end = waiting.findIndex((statement) => statement.lastDate !== lastDate);
+    const next = nextOf(waiting.slice(0, end === -1 ? undefined : end), ordered.at(-1)) ?? first;
+    ordered.push(...waiting.splice(waiting.indexOf(next), 1));
+  }
+  return ordered;
+}
+
+function nextOf(day: StoredStatement[], previous: StoredStatement | undefined) {
+  const following = day.filter((statement) => previous && follows(statement, previous));
+  const leadsOn = (one: StoredStatement) => day.some((other) => follows(other, one));
+  return (
+    following.find((statement) => statement.openingMinor === statement.closingMinor) ??
+    following.find(leadsOn) ??
+    following[0] ??
+    day.find((one) => !day.some((other) => other !== one && follows(one, other)))
+  );
+}
+
+function corrects(
+  incoming: StoredStatement,
+  stored: StoredStatement,
+  { lines, shared }: Sharing,
+  others: StoredStatement[],
+): boolean {
+  if (incoming.lastDate !== stored.lastDate || incoming.page !== stored.page) return false;
+  // A report within the day may list only what is new, so its silence takes nothing back.
+  if (incoming.kind !== "statement" && shared < lines) return false;
+  const sameLabel = incoming.label !== null && incoming.label === stored.label;
+  if (hasBalances(incoming) && incoming.openingMinor === stored.openingMinor) {
+    // An account can come back to one balance within a day, and go on from there.
+    const earlier = others.filter((one) => isFinal(one) && one.lastDate <= incoming.lastDate);
+    const latest = inOrder(earlier).at(-1);
+    const goesOn = latest !== undefined && follows(incoming, latest);
+    return !goesOn || shared === lines || (sameLabel && shared > 0);
+  }
+  if (follows(incoming, stored) || follows(stored, incoming)) return false;
+  const sameClosing = hasBalances(incoming) && incoming.closingMinor === stored.closingMinor;
+  if (sameLabel && sameClosing) return true;
+  return (sameLabel || sameClosing) && shared * 2 >= lines && (shared > 0 || lines === 0);
+}
+
+function follows(later: StoredStatement, earlier: StoredStatement): boolean {
+  return (
+    later.openingMinor !== null &&
+    later.openingMinor === earlier.closingMinor &&
+    earlier.firstDate <= later.lastDate &&
+    // An account that is swept every night opens and closes every period at zero.
+    !(
+      later.openingMinor === earlier.openingMinor &&
+      (spans(later, earlier) || spans(earlier, later))
+    )
+  );
+}
+
+function arePagesOfOne(one: StoredStatement, other: StoredStatement): boolean {
+  return one.page !== other.page && one.label === other.label;
+}
+
+function isLong(period: Period): boolean {
+  return period.firstDate < period.lastDate;
+}
+
+function spans(outer: Period, inner: Period): boolean {
+  return isLong(outer) && outer.firstDate <= inner.firstDate && inner.lastDate <= outer.lastDate;
+}
+
+function isOlder(one: StoredStatement, other: StoredStatement): boolean {
+  return Date.parse(one.createdAt ?? "") < Date.parse(other.createdAt ?? "");
+}
+
+/** The same statement in another format, which words its lines differently. */
+function isTranslation(one: StoredStatement, other: StoredStatement): boolean {
+  return (
+    one.format !== other.format &&
+    one.lines === other.lines &&
+    one.linesMinor === other.linesMinor &&
+    one.closingMinor === other.closingMinor
+  );
+}
