@@ -117,7 +117,7 @@ begin
     chains := chains || array(select distinct chain from tallyhook.transactions where id = any (ids));
   end if;
   select json_agg(head) into heads from (
-    select chain, sequence, encode(hash, 'hex') as hash from tallyhook.chain_heads
+    select chain, sequence, encode(hash, 'hex') as hash, outbox from tallyhook.chain_heads
     where chain = any (chains) order by chain for no key update
   ) as head;
   return heads;

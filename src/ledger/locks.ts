@@ -68,6 +68,7 @@ export interface Locked {
   accounts: Account[];
   heads: Map<number, ChainHead>;
   recordedAt: string;
+  outbox: boolean;
   /** The requests whose keys have been used before. */
   repeated: Request[];
 }
@@ -93,7 +94,7 @@ type ShardRow = [
 ];
 
 interface LockResult {
-  heads: ChainHead[] | null;
+  heads: (ChainHead & { outbox: boolean })[] | null;
   shards: ShardRow[] | null;
   usedKeys: number[] | null;
   recordedAt: string;
@@ -121,6 +122,7 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
     accounts: readAccounts(shards ?? [], needs),
     heads: new Map(heads?.map((head) => [head.chain, head])),
     recordedAt,
+    outbox: heads?.some((head) => head.outbox) ?? false,
     repeated: (usedKeys ?? []).map((place) => requests[place - 1]!),
   };
 }

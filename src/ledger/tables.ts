@@ -113,6 +113,8 @@ export const chainHeads = tallyhook.table("chain_heads", {
   sequence: bigint({ mode: "number" }).notNull(),
   hash: bytea().notNull(),
   recordedAt: instant().notNull(),
+  /** Whether the chain's transactions are also written to the outbox. */
+  outbox: boolean().notNull().default(false),
 });
 
 export const transactions = tallyhook.table(

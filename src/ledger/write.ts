@@ -4,6 +4,7 @@ import { digests, plainArray, textArray } from "./columns.ts";
 import { type Account, isPool, isWhole, type Shard, shareOf, sweep } from "./floors.ts";
 import { lagBetween } from "./instants.ts";
 import type { Journal } from "./journal.ts";
+import { writeOutbox } from "./outbox.ts";
 import { isHold, type Transaction } from "./transaction.ts";
 
 /** An as-of read adds up about this many entries, at most, for each shard. */
@@ -36,6 +37,7 @@ export async function writeJournal(tx: Sql, journal: Journal, answers: NewAnswer
     ...holdColumns(journal.sealed),
     ...answerColumns(answers),
   ]);
+  if (journal.locked.outbox && journal.sealed.length > 0) await writeOutbox(tx, journal.sealed);
 }
 
 function effectiveIfOther({ effectiveAt, recordedAt }: Transaction): string | null {

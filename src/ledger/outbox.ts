@@ -1,0 +1,53 @@
+import { cloudEvent, type StreamEvent } from "../platform/cloud-event.ts";
+import type { Sql } from "../platform/database.ts";
+import type { Transaction } from "./transaction.ts";
+import { viewTransaction } from "./views.ts";
+
+/** A row of `ledger_outbox`, as logical decoding gives it. */
+export type OutboxRow = {
+  id: string;
+  chain: number;
+  sequence: string;
+  key: string;
+  payload: string;
+};
+
+// The payloads travel as lines of one text, which unlike an array needs no escaping.
+const WRITE_OUTBOX = `
+  insert into tallyhook.ledger_outbox (id, chain, sequence, key, payload)
+  select * from rows from (unnest($1::uuid[]), unnest($2::smallint[]), unnest($3::bigint[]),
+                           unnest($4::text[]), string_to_table($5, E'\\n'))`;
+
+export function eventOf(transaction: Transaction): StreamEvent {
+  return cloudEvent({
+    id: transaction.id,
+    tenant: transaction.tenant,
+    what: `transaction.${transaction.phase.toLowerCase()}`,
+    key: transaction.correlation,
+    time: transaction.recordedAt,
+    sequence: transaction.sequence,
+    data: viewTransaction(transaction),
+  });
+}
+
+/** Records the events of `written`, in the database transaction that writes it. */
+export async function writeOutbox(tx: Sql, written: readonly Transaction[]): Promise<void> {
+  if (written.length === 0) return;
+  await tx.query(WRITE_OUTBOX, [
+    written.map(({ id }) => id),
+    written.map(({ chain }) => chain),
+    written.map(({ sequence }) => sequence),
+    written.map(({ correlation }) => correlation),
+    written.map((transaction) => eventOf(transaction).body).join("\n"),
+  ]);
+}
+
+/** The switch is on the chain heads, so every writer obeys it, whatever its own configuration. */
+export async function switchOutbox(sql: Sql, on: boolean): Promise<void> {
+  await sql.query(
+    `update tallyhook.chain_heads set outbox = $1
+     where chain in (select chain from tallyhook.chain_heads where outbox <> $1
+                     order by chain for no key update)`,
+    [on],
+  );
+}
