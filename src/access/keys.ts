@@ -75,7 +75,7 @@ export async function listKeys(
 
 /** The row stays, because transactions name the key that made them. */
 export async function revokeKey(db: Sql, id: string, tenant?: string): Promise<KeyView> {
-  const unknown = new Refusal("unknown_key", `There is no key with the id ${id}.`, { status: 404 });
+  const unknown = new Refusal("unknown_key", "There is no key with that id.", { status: 404 });
   if (!z.uuid().safeParse(id).success) throw unknown;
   const [key] = await db.orm
     .update(apiKeys)

@@ -114,6 +114,8 @@ function checkCover(
   }
 }
 
+/** Some readers also end a line at these three, which JSON.stringify leaves as they are. */
 function lineOf(value: object): string {
-  return `${JSON.stringify(value)}\n`;
+  const escape = (mark: string) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `${JSON.stringify(value).replace(/[\u0085\u2028\u2029]/g, escape)}\n`;
 }

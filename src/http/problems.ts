@@ -45,11 +45,9 @@ export function asRefusal(error: FastifyError): Refusal | undefined {
 }
 
 export function sendProblem(reply: FastifyReply, refusal: Refusal): void {
-  const { status, code } = refusal;
+  const { status } = refusal;
   if (status === 401) reply.header("www-authenticate", "Bearer");
-  if (status === 429 || status === 503 || code === "idempotency_key_in_use") {
-    reply.header("retry-after", RETRY_AFTER_SECONDS);
-  }
+  if (status === 429 || status === 503) reply.header("retry-after", RETRY_AFTER_SECONDS);
   void reply
     .code(status)
     .type(PROBLEM_TYPE)

@@ -1,0 +1,185 @@
+import type { FastifyRequest } from "fastify";
+import { z } from "zod";
+import { permits, type Role } from "../access/roles.ts";
+import * as commands from "../ledger/commands.ts";
+import { parseOrRefuse } from "../ledger/fields.ts";
+import type { KeyedCommand, Ledger } from "../ledger/ledger.ts";
+import * as views from "../ledger/views.ts";
+import { Refusal } from "../platform/refusal.ts";
+import type { Api } from "./api.ts";
+import { describedOnly } from "./openapi.ts";
+import { PROBLEM_TYPE } from "./problems.ts";
+
+const JSON_TYPE = "application/json; charset=utf-8";
+const BULK_BYTES_MAX = 8 * 1024 * 1024;
+/** Printable ASCII, bare or in the quotes of the IETF draft. */
+const IDEMPOTENCY_KEY = /^(?:"([ -~]{1,255})"|([ -~]{1,255}))$/;
+
+interface CommandRoute {
+  type: commands.Command["type"];
+  url: string;
+  summary: string;
+  body: z.ZodType;
+  answer: z.ZodType;
+  /** The command's field that the `:id` in the path fills. */
+  idField?: string;
+  role?: Role;
+}
+
+const ROUTES: CommandRoute[] = [
+  {
+    type: "open_account",
+    url: "/v1/accounts",
+    summary: "Open a plain account, a hot account or a funded pool",
+    body: commands.accountBody,
+    answer: views.accountView,
+  },
+  {
+    type: "freeze",
+    url: "/v1/accounts/freeze",
+    summary: "Freeze or unfreeze an account's spending",
+    body: commands.freezeBody,
+    answer: views.accountView,
+    role: "admin",
+  },
+  {
+    type: "floor_group",
+    url: "/v1/floor-groups",
+    summary: "Put one floor under several accounts",
+    body: commands.floorGroupBody,
+    answer: views.floorGroupView,
+    role: "admin",
+  },
+  {
+    type: "transfer",
+    url: "/v1/transactions",
+    summary: "Post a transaction",
+    body: commands.transferBody,
+    answer: views.transactionView,
+  },
+  {
+    type: "reverse",
+    url: "/v1/transactions/:id/reverse",
+    summary: "Reverse a posted transaction",
+    body: commands.reverseBody,
+    answer: views.transactionView,
+    idField: "transaction_id",
+  },
+  {
+    type: "hold",
+    url: "/v1/holds",
+    summary: "Reserve money",
+    body: commands.holdBody,
+    answer: views.transactionView,
+  },
+  {
+    type: "post",
+    url: "/v1/holds/:id/post",
+    summary: "Post all or part of a hold",
+    body: commands.postBody,
+    answer: views.transactionView,
+    idField: "hold_id",
+  },
+  {
+    type: "void",
+    url: "/v1/holds/:id/void",
+    summary: "Release what a hold still holds",
+    body: commands.voidBody,
+    answer: views.transactionView,
+    idField: "hold_id",
+  },
+  {
+    type: "group",
+    url: "/v1/groups",
+    summary: "Run several commands, all or none",
+    body: commands.groupBody,
+    answer: views.groupView,
+  },
+];
+
+const headers = z.object({
+  "idempotency-key": z.string().max(255).describe("Unique within the tenant, such as a UUIDv7."),
+});
+const params = z.object({ id: z.string() });
+
+export function addCommandRoutes(app: Api, ledger: Ledger): void {
+  for (const route of ROUTES) {
+    const { type, url, summary, body, answer, idField, role = "write" } = route;
+    const response = { [type === "freeze" ? 200 : 201]: answer };
+    const schema = { summary, headers, body, response, ...(idField && { params }) };
+    app.post(url, { ...describedOnly, config: { role }, schema }, async (request, reply) => {
+      const { tenant, id: actor } = request.key;
+      const caller = { tenant, actor, key: idempotencyKeyOf(request) };
+      const { status, body, replayed } = await ledger.write(caller, commandOf(route, request));
+      if (replayed) reply.header("idempotent-replayed", "true");
+      // Text is sent as it is, so a replay has the first answer's bytes.
+      return reply
+        .code(status)
+        .type(status < 400 ? JSON_TYPE : PROBLEM_TYPE)
+        .send(body);
+    });
+  }
+}
+
+export function addBulkRoute(app: Api, ledger: Ledger): void {
+  const keyed = z.object({ key: z.string().describe("This command's idempotency key.") });
+  const outcome = z.object({ status: z.int(), replayed: z.boolean(), body: z.unknown() });
+  const options = {
+    ...describedOnly,
+    config: { role: "write" as const },
+    bodyLimit: BULK_BYTES_MAX,
+    schema: {
+      summary: "Run many commands in order, each with its own key and answer",
+      body: z.object({ commands: z.array(keyed.and(commands.command)).max(commands.BULK_MAX) }),
+      response: { 200: z.object({ data: z.array(outcome) }) },
+    },
+  };
+  // Each command is checked by the ledger, so that a bad one does not fail its neighbours.
+  const envelope = z.strictObject({ commands: z.array(z.looseObject({})) });
+
+  app.post<{ Reply: string }>("/v1/bulk", options, async (request, reply) => {
+    const { tenant, id: actor, role } = request.key;
+    const list = parseOrRefuse(envelope, request.body).commands;
+    const forbidden = list.findIndex(({ type }) =>
+      ROUTES.some((route) => route.type === type && !permits(role, route.role ?? "write")),
+    );
+    if (forbidden >= 0) {
+      const field = `commands.${forbidden}.type`;
+      const message = `${field}: needs a key with the admin role`;
+      throw new Refusal("forbidden", message, { status: 403, field });
+    }
+    const answers = await ledger.writeMany({ tenant, actor }, list as KeyedCommand[]);
+    const outcomes = answers.map(
+      ({ status, replayed, body }) => `{"status":${status},"replayed":${replayed},"body":${body}}`,
+    );
+    return reply.type(JSON_TYPE).send(`{"data":[${outcomes.join(",")}]}`);
+  });
+}
+
+function idempotencyKeyOf(request: FastifyRequest): string {
+  const header = request.headers["idempotency-key"];
+  const [, quoted, bare] = IDEMPOTENCY_KEY.exec(String(header ?? "")) ?? [];
+  const key = quoted ?? bare;
+  if (key !== undefined) return key;
+  throw new Refusal(
+    header ? "bad_idempotency_key" : "idempotency_key_required",
+    "Send an Idempotency-Key header of 1 to 255 printable ASCII characters, such as a UUIDv7.",
+    { field: "Idempotency-Key" },
+  );
+}
+
+/** The body with what the route adds to it. The ledger checks the rest. */
+function commandOf({ type, idField }: CommandRoute, request: FastifyRequest) {
+  const { body = {} } = request;
+  if (typeof body !== "object" || body === null || Array.isArray(body)) {
+    throw new Refusal("invalid_request", "The body must be a JSON object.");
+  }
+  const added = idField ? { type, [idField]: (request.params as { id: string }).id } : { type };
+  for (const field in added) {
+    if (field in body) {
+      throw new Refusal("invalid_request", `${field}: is given by the path`, { field });
+    }
+  }
+  const command: unknown = { ...body, ...added };
+  return command as commands.CommandInput;
+}

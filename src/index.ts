@@ -1,0 +1,26 @@
+export { Refusal } from "./platform/refusal.ts";
+export { openTallyhook } from "./service/library.ts";
+
+export type { KeyedCommand } from "./ledger/ledger.ts";
+export type { Page } from "./ledger/queries.ts";
+export type {
+  AccountEntryView,
+  AccountView,
+  BalanceView,
+  FloorGroupView,
+  TransactionStateView,
+  TransactionView,
+  TrialBalanceView,
+} from "./ledger/views.ts";
+export type { Books, BulkResult, Identity, Tallyhook, Writes } from "./service/library.ts";
+
+// For those who write a provider.
+export type { Claim, Fact, SettlementRow } from "./movements/facts.ts";
+export type {
+  Delivery,
+  Fetched,
+  Provider,
+  ProviderModule,
+  Reading,
+  WebhookRequest,
+} from "./providers/provider.ts";

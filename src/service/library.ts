@@ -1,0 +1,103 @@
+// The ledger for an application in the same process: the engine behind the HTTP API, less the HTTP.
+import type pg from "pg";
+import type { z } from "zod";
+import type { Answer } from "../ledger/answers.ts";
+import type { Caller, CommandInput } from "../ledger/commands.ts";
+import type { KeyedCommand, Ledger } from "../ledger/ledger.ts";
+import type * as queries from "../ledger/queries.ts";
+import type { AccountView, FloorGroupView, TransactionView, viewRefusal } from "../ledger/views.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { openService } from "./service.ts";
+
+/** A command's fields, as the body of its HTTP route has them. */
+type Body<Type extends CommandInput["type"]> = Omit<
+  Extract<CommandInput, { type: Type }>,
+  "type" | "hold_id" | "transaction_id"
+>;
+
+type Group = { transactions: TransactionView[] };
+export type BulkResult = TransactionView | Group | AccountView | FloorGroupView | Refusal;
+
+export interface Identity {
+  /** `default` unless given. */
+  tenant?: string;
+  /** Recorded on each transaction, as an API key's id is. */
+  actor?: string;
+}
+
+export type Books = ReturnType<typeof booksOf>;
+export type Writes = ReturnType<typeof writesThrough>;
+
+export interface Tallyhook extends Books {
+  /** The same connections, for another tenant or actor. */
+  as(identity: Identity): Books;
+  close(): Promise<void>;
+}
+
+/** Opens the database and the configuration that `env` names, as the commands do. */
+export async function openTallyhook(
+  options: Identity & { env?: Record<string, string | undefined> } = {},
+): Promise<Tallyhook> {
+  const service = await openService(options.env ?? process.env);
+  return {
+    ...booksOf(service.ledger, options),
+    as: (identity) => booksOf(service.ledger, identity),
+    close: () => service.close(),
+  };
+}
+
+function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
+  const callerWith = (key: string): Caller => ({ tenant, actor, key });
+  return {
+    ...writesThrough((key, command) => ledger.write(callerWith(key), command)),
+
+    /** Writes that commit or roll back with the transaction that is open on `client`. */
+    within: (client: pg.PoolClient | pg.Client) =>
+      writesThrough((key, command) => ledger.writeIn(client, callerWith(key), command)),
+
+    /** In order, each on its own. A refusal takes its command's place and is not thrown. */
+    async bulk(commands: KeyedCommand[]): Promise<BulkResult[]> {
+      return (await ledger.writeMany({ tenant, actor }, commands)).map(resultOf<BulkResult>);
+    },
+
+    accounts: (query?: z.input<typeof queries.accountsQuery>) => ledger.accounts(tenant, query),
+    balances: (query?: z.input<typeof queries.balancesQuery>) => ledger.balances(tenant, query),
+    entries: (query: z.input<typeof queries.entriesQuery>) => ledger.entries(tenant, query),
+    transaction: (id: string) => ledger.transaction(tenant, id),
+    transactions: (query: z.input<typeof queries.transactionsQuery>) =>
+      ledger.transactions(tenant, query),
+    trialBalance: (query?: z.input<typeof queries.trialBalanceQuery>) =>
+      ledger.trialBalance(tenant, query),
+  };
+}
+
+function writesThrough(write: (key: string, command: CommandInput) => Promise<Answer>) {
+  async function run<Result = TransactionView>(key: string, command: CommandInput) {
+    const result = resultOf<Result>(await write(key, command));
+    if (result instanceof Refusal) throw result;
+    return result;
+  }
+  return {
+    openAccount: (key: string, body: Body<"open_account">) =>
+      run<AccountView>(key, { ...body, type: "open_account" }),
+    freeze: (key: string, body: Body<"freeze">) =>
+      run<AccountView>(key, { ...body, type: "freeze" }),
+    floorGroup: (key: string, body: Body<"floor_group">) =>
+      run<FloorGroupView>(key, { ...body, type: "floor_group" }),
+    transfer: (key: string, body: Body<"transfer">) => run(key, { ...body, type: "transfer" }),
+    hold: (key: string, body: Body<"hold">) => run(key, { ...body, type: "hold" }),
+    post: (key: string, holdId: string, body: Body<"post"> = {}) =>
+      run(key, { ...body, type: "post", hold_id: holdId }),
+    void: (key: string, holdId: string, body: Body<"void"> = {}) =>
+      run(key, { ...body, type: "void", hold_id: holdId }),
+    reverse: (key: string, transactionId: string, body: Body<"reverse"> = {}) =>
+      run(key, { ...body, type: "reverse", transaction_id: transactionId }),
+    group: (key: string, body: Body<"group">) => run<Group>(key, { ...body, type: "group" }),
+  };
+}
+
+function resultOf<Result>({ status, body }: Answer): Result | Refusal {
+  if (status < 400) return JSON.parse(body) as Result;
+  const { code, detail, field } = JSON.parse(body) as ReturnType<typeof viewRefusal>;
+  return new Refusal(code, detail, { status, field });
+}
