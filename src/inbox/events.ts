@@ -6,8 +6,7 @@ import { wake } from "./jobs.ts";
 import { parkedKey, wrongModeKey } from "./set-aside.ts";
 import { backlog, deliveries, fileChunks, files, sourceStates } from "./tables.ts";
 
-export const EVENT_STATUSES = ["waiting", "done", "ignored", "parked"] as const;
-type EventStatus = (typeof EVENT_STATUSES)[number];
+type EventStatus = "waiting" | "done" | "ignored" | "parked";
 
 export interface EventFilter {
   source?: string | undefined;

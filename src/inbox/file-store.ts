@@ -4,6 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { and, eq, isNull } from "drizzle-orm";
 import type { Database, Sql } from "../platform/database.ts";
 import { type FileBytes, fileOnDisk } from "../platform/file-bytes.ts";
@@ -23,6 +24,7 @@ export interface IncomingFile {
 
 const FILE_BYTES_MAX = 2 * 1024 ** 3;
 const CHUNK_BYTES = 1024 * 1024;
+const POLL_MS = 40;
 const NAME_LENGTH_MAX = 255;
 
 /** Commits a file, unless the same bytes are there already. One that was refused gets a new try. */
@@ -100,9 +102,20 @@ export function withStoredFile<T>(
   return withSpool(chunks(), async (path) => use({ ...(await fileOnDisk(path)), name }));
 }
 
-export async function findFile(db: Sql, id: number): Promise<StoredFile | undefined> {
+export async function findFile(db: Sql, id: number, tenant?: string): Promise<StoredFile> {
   const [file] = await db.orm.select().from(files).where(eq(files.id, id));
-  return file;
+  if (file !== undefined && file.tenant === (tenant ?? file.tenant)) return file;
+  throw new Refusal("unknown_file", `There is no file ${id}.`, { status: 404 });
+}
+
+/** The file once it is imported or refused, or as it stands after `timeoutMs`. */
+export async function awaitFile(db: Sql, id: number, timeoutMs: number): Promise<StoredFile> {
+  const until = performance.now() + timeoutMs;
+  for (;;) {
+    const file = await findFile(db, id);
+    if (file.status !== "waiting" || performance.now() > until) return file;
+    await sleep(POLL_MS);
+  }
 }
 
 /** Its sender has stopped waiting, so from now on a refusal must page. */

@@ -140,7 +140,7 @@ export class Inbox {
       const open = providerNamed(this.context, name);
       intake = {
         ...open,
-        store: createStore(this.context, name, open.source.tenant),
+        store: createStore(this.context, name),
         noteArrival: noteArrivals(this.context, name),
         noteRefusal: countBadSignatures(this.context, name),
       };

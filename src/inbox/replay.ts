@@ -1,25 +1,43 @@
+import type { Leg } from "../ledger/bookings.ts";
 import type { Telling } from "../movements/apply.ts";
-import { type Rebooked, rebookPage } from "../movements/rebook.ts";
+import { rebookPage } from "../movements/rebook.ts";
 import type { Sql } from "../platform/database.ts";
 import type { Provider } from "../providers/provider.ts";
 import { type InboxContext, providerNamed } from "./context.ts";
 import { readEvents } from "./events.ts";
 
 /** Applies a source's present rules to what was booked under earlier ones, and says what moves. */
-export async function* replay(
+export async function replay(
   context: InboxContext,
-  name: string,
+  names: string[],
   { since, dryRun }: { since: Date | undefined; dryRun: boolean },
-): AsyncIterable<Rebooked["changes"]> {
-  const { source, provider } = providerNamed(context, name);
-  for (let next: string | undefined = ""; next !== undefined;) {
-    const after: string = next;
-    const page = await context.db.transaction((tx) =>
-      rebookPage(tx, source, { after, since, dryRun, retell: (ids) => retell(tx, provider, ids) }),
-    );
-    yield page.changes;
-    next = page.next;
+): Promise<{ movements: number; totals: Leg[] }> {
+  const totals = new Map<string, Leg>();
+  let movements = 0;
+  for (const name of names) {
+    const { source, provider } = providerNamed(context, name);
+    for (let next: string | undefined = ""; next !== undefined;) {
+      const after: string = next;
+      const page = await context.db.transaction((tx) =>
+        rebookPage(tx, source, {
+          after,
+          since,
+          dryRun,
+          retell: (ids) => retell(tx, provider, ids),
+        }),
+      );
+      movements += page.changes.length;
+      for (const leg of page.changes.flat()) {
+        const key = `${leg.account} ${leg.currency}`;
+        totals.set(key, {
+          ...leg,
+          debitMinor: leg.debitMinor + (totals.get(key)?.debitMinor ?? 0n),
+        });
+      }
+      next = page.next;
+    }
   }
+  return { movements, totals: [...totals.values()].filter(({ debitMinor }) => debitMinor !== 0n) };
 }
 
 async function retell(tx: Sql, provider: Provider, ids: number[]): Promise<Telling[]> {

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { partitionOf } from "../ledger/partition.ts";
 import { createBatcher } from "../platform/batcher.ts";
+import type { Sql } from "../platform/database.ts";
 import type { Delivery } from "../providers/provider.ts";
-import type { InboxContext } from "./context.ts";
-import { wake } from "./jobs.ts";
+import { type InboxContext, providerNamed } from "./context.ts";
+import { type Jobs, wake } from "./jobs.ts";
 
 export type StoreDeliveries = (deliveries: Delivery[]) => Promise<void>;
 
@@ -22,31 +23,37 @@ const STORE = `
     returning id, lane)
   insert into tallyhook.backlog (source, lane, delivery_ids)
   select $1, lane, array_agg(id) from stored group by lane
-  returning lane`;
+  returning source, lane`;
 
 /**
  * Commits one source's deliveries in groups, drops repeats, and wakes a worker. Each source has
  * its own line, so a storm on one does not hold up the others.
  */
-export function createStore(
-  context: InboxContext,
-  source: string,
-  tenant: string,
-): StoreDeliveries {
+export function createStore(context: InboxContext, source: string): StoreDeliveries {
   return createBatcher<Delivery[], void>(LIMITS, async (requests) => {
-    const batch = requests.flat();
-    let end = 1;
-    const lanes = await context.db.query<{ lane: number }>(STORE, [
-      source,
-      Buffer.concat(batch.map(({ body }) => body)),
-      batch.map(({ eventId }) => storable(eventId)),
-      batch.map((each) => partitionOf(tenant, each.correlation ?? each.eventId) % context.lanes),
-      batch.map(({ body }) => (end += body.length) - body.length),
-      batch.map(({ body }) => body.length),
-    ]);
-    for (const { lane } of lanes) wake(context, "events", { source, lane });
+    const jobs = await insertDeliveries(context.db, context, source, requests.flat());
+    for (const job of jobs) wake(context, "events", job);
     return requests.map(() => undefined);
   });
+}
+
+/** Gives the jobs to wake once this is committed. */
+export function insertDeliveries(
+  sql: Sql,
+  context: InboxContext,
+  source: string,
+  batch: Delivery[],
+): Promise<Jobs["events"][]> {
+  const { tenant } = providerNamed(context, source).source;
+  let end = 1;
+  return sql.query(STORE, [
+    source,
+    Buffer.concat(batch.map(({ body }) => body)),
+    batch.map(({ eventId }) => storable(eventId)),
+    batch.map((each) => partitionOf(tenant, each.correlation ?? each.eventId) % context.lanes),
+    batch.map(({ body }) => (end += body.length) - body.length),
+    batch.map(({ body }) => body.length),
+  ]);
 }
 
 /** An id that PostgreSQL could not index would fail the whole group, so it goes in as its hash. */

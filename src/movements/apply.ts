@@ -65,11 +65,11 @@ export async function admit(
   }
 }
 
-function pathsOf(rules: Rules): string[] {
+export function pathsOf(rules: Rules): string[] {
   return [...fieldsOf(rules.owner), ...fieldsOf(rules.platformFee?.from ?? "")];
 }
 
-function keep(fact: Fact, reference: string | undefined, paths: string[]): KeptFact {
+export function keep(fact: Fact, reference: string | undefined, paths: string[]): KeptFact {
   const { kind, ids, part, paymentIds, at, authority, claim, object } = fact;
   const fields = paths.flatMap((path): [string, string][] => {
     const value = valueAt(object, path);

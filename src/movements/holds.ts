@@ -1,4 +1,4 @@
-import { lockAllChains } from "../ledger/book.ts";
+import { lockAllChains } from "../ledger/locks.ts";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { Links } from "./links.ts";

@@ -14,7 +14,7 @@ export interface Share {
 }
 
 // A filled value stays within its own segment, so it can never name another account.
-const SEGMENT = /^[\w.@+=|-]{1,100}$/;
+const SEGMENT = /^[^:\s\p{C}]{1,100}$/u;
 const PERCENT_SCALE = 1_000_000n;
 
 export function wholly(account: string): Share {

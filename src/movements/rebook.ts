@@ -14,7 +14,7 @@ export interface Rebooked {
   /** Where the next page starts, if there is one. */
   next: string | undefined;
   /** What moves, for each family whose books change. */
-  changes: { movement: string; legs: Leg[] }[];
+  changes: Leg[][];
 }
 
 export interface Rebooking {
@@ -68,11 +68,8 @@ export async function rebookPage(
   return {
     next: page.length === PAGE_SIZE ? page.at(-1)?.key : undefined,
     changes: outdated
-      .map(({ key, family, before }) => ({
-        movement: key,
-        legs: difference(postedOf(family), before),
-      }))
-      .filter(({ legs }) => legs.length > 0),
+      .map(({ family, before }) => difference(postedOf(family), before))
+      .filter((legs) => legs.length > 0),
   };
 }
 

@@ -1,0 +1,38 @@
+import { connect } from "node:net";
+
+/** A whole HTTP request as bytes, so that making it is no part of what is timed. */
+export function rawPost(path, { headers, body }) {
+  const bytes = Buffer.from(body);
+  const all = { host: "127.0.0.1", "content-length": bytes.length, ...headers };
+  const lines = Object.entries(all).map(([name, value]) => `${name}: ${String(value)}\r\n`);
+  return Buffer.concat([Buffer.from(`POST ${path} HTTP/1.1\r\n${lines.join("")}\r\n`), bytes]);
+}
+
+/**
+ * Sends the requests to a port on this machine, each connection waiting for one answer before it
+ * sends the next. It shares the processor with what it measures, so it reads only the status line.
+ * Gives how long each answer took.
+ */
+export async function sendAll(port, requests, connections) {
+  const latenciesMs = [];
+  let next = 0;
+  const oneConnection = () =>
+    new Promise((resolve, reject) => {
+      const socket = connect({ port, host: "127.0.0.1", noDelay: true });
+      let sentAt;
+      const sendNext = () => {
+        if (sentAt !== undefined) latenciesMs.push(performance.now() - sentAt);
+        sentAt = performance.now();
+        if (next < requests.length) socket.write(requests[next++]);
+        else socket.end(resolve);
+      };
+      socket.on("connect", sendNext).on("error", reject);
+      socket.on("data", (bytes) => {
+        const start = bytes.toString("latin1", 0, 10);
+        if (start === "HTTP/1.1 2") sendNext();
+        else if (start.startsWith("HTTP/")) socket.destroy(new Error(bytes.toString()));
+      });
+    });
+  await Promise.all(Array.from({ length: connections }, oneConnection));
+  return latenciesMs;
+}

@@ -1,0 +1,225 @@
+// Events per second from the first request to the last posting, for the usual webhook worker
+// (baseline/worker.mjs) and for `tallyhook serve`, on one throwaway PostgreSQL and Redis.
+// Every event is a new, signed, 1.8 kB payment to one of 100,000 wallets. Both get the same number
+// of connections, and a tenth as many events beforehand to warm up. `--providers` adds the others.
+import { execFileSync } from "node:child_process";
+import { createHmac, randomBytes, randomInt } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { connectDatabase } from "../src/platform/database.ts";
+import { eventually } from "../test/support/eventually.ts";
+import { queryOnce, startPostgres } from "../test/support/postgres-server.ts";
+import { startRedis } from "../test/support/redis.ts";
+import { endProcess, freePort, scratchFolder, spawnTied } from "../test/support/servers.ts";
+import { rawPost, sendAll } from "./http-load.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    events: { type: "string", default: "100000" },
+    connections: { type: "string", default: "256" },
+    lanes: { type: "string" },
+    providers: { type: "boolean", default: false },
+    profile: { type: "string" },
+  },
+});
+const EVENTS = Number(options.events);
+const WALLETS = 100_000;
+const SECRET = "whsec_benchmark";
+const root = join(import.meta.dirname, "..");
+
+function stripeRequest() {
+  const id = randomBytes(12).toString("hex");
+  const created = Math.floor(Date.now() / 1000);
+  const amount = randomInt(100, 10_000);
+  const address = {
+    city: "Berlin",
+    country: "DE",
+    line1: "Musterstrasse 1",
+    line2: null,
+    postal_code: "10115",
+    state: null,
+  };
+  const checks = {
+    address_line1_check: "pass",
+    address_postal_code_check: "pass",
+    cvc_check: "pass",
+  };
+  const charge = {
+    id: `ch_${id}`,
+    object: "charge",
+    amount,
+    amount_captured: amount,
+    amount_refunded: 0,
+    application: null,
+    application_fee_amount: null,
+    balance_transaction: null,
+    billing_details: { address, email: "payer@example.com", name: "A Payer", phone: null },
+    calculated_statement_descriptor: "EXAMPLE SHOP",
+    captured: true,
+    created,
+    currency: "eur",
+    customer: `cus_${id}`,
+    description: "Wallet top-up",
+    disputed: false,
+    failure_code: null,
+    failure_message: null,
+    fraud_details: {},
+    livemode: true,
+    metadata: { user_id: `u${randomInt(WALLETS)}` },
+    outcome: {
+      network_status: "approved_by_network",
+      reason: null,
+      risk_level: "normal",
+      risk_score: 12,
+      seller_message: "Payment complete.",
+      type: "authorized",
+    },
+    paid: true,
+    payment_intent: `pi_${id}`,
+    payment_method: `pm_${id}`,
+    payment_method_details: {
+      type: "card",
+      card: {
+        brand: "visa",
+        checks,
+        country: "DE",
+        exp_month: 8,
+        exp_year: 2030,
+        fingerprint: id,
+        funding: "credit",
+        last4: "4242",
+        network: "visa",
+        wallet: null,
+      },
+    },
+    receipt_email: null,
+    receipt_url: `https://pay.example.com/receipts/${randomBytes(84).toString("base64url")}`,
+    refunded: false,
+    review: null,
+    shipping: null,
+    status: "succeeded",
+  };
+  const body = JSON.stringify({
+    id: `evt_${id}`,
+    object: "event",
+    api_version: "2025-03-31.basil",
+    created,
+    data: { object: charge },
+    livemode: true,
+    pending_webhooks: 1,
+    request: { id: `req_${id}`, idempotency_key: null },
+    type: "charge.succeeded",
+  });
+  const signature = createHmac("sha256", SECRET).update(`${created}.${body}`).digest("hex");
+  return {
+    headers: {
+      "content-type": "application/json",
+      "stripe-signature": `t=${created},v1=${signature}`,
+    },
+    body,
+  };
+}
+
+const postgres = await startPostgres();
+const redis = await startRedis();
+
+async function measure({ name, events, args, env, path, request, posted }) {
+  const port = await freePort();
+  const server = spawnTied(process.execPath, args(port), {
+    cwd: root,
+    env: {
+      PATH: process.env.PATH,
+      PORT: port,
+      HOST: "127.0.0.1",
+      REDIS_URL: redis.url,
+      LOG_LEVEL: "warn",
+      ...env,
+    },
+    stdio: ["ignore", "inherit", "inherit"],
+  });
+  await eventually(() => fetch(`http://127.0.0.1:${port}/`));
+  let sent = 0;
+  async function rate(count) {
+    const requests = Array.from({ length: count }, () => rawPost(path, request((sent += 1))));
+    const start = performance.now();
+    await sendAll(port, requests, Number(options.connections));
+    while ((await posted(port)) < sent) {
+      if (performance.now() - start > 600_000) throw new Error(`${name} did not finish`);
+      await sleep(20);
+    }
+    return Math.round((count * 1000) / (performance.now() - start));
+  }
+  await rate(events / 10);
+  await queryOnce(postgres.url(), "checkpoint");
+  const perSecond = await rate(events);
+  await endProcess(server, "SIGTERM");
+  return { name, events, "events/s": perSecond };
+}
+
+async function baseline() {
+  await queryOnce(postgres.url(), "create database baseline");
+  const schema = join(root, "bench/baseline/schema.sql");
+  execFileSync("psql", ["-qX", "-v", `wallets=${WALLETS}`, "-f", schema, postgres.url("baseline")]);
+  return measure({
+    name: "baseline",
+    events: EVENTS / 5,
+    args: (port) => ["bench/baseline/worker.mjs", port, SECRET],
+    env: { PGHOST: "127.0.0.1", PGPORT: postgres.port, PGUSER: "postgres", PGDATABASE: "baseline" },
+    path: "/webhooks",
+    request: stripeRequest,
+    posted: async (port) => Number(await (await fetch(`http://127.0.0.1:${port}/posted`)).text()),
+  });
+}
+
+async function product(name, { source, request }) {
+  await queryOnce(postgres.url(), `create database ${name}`);
+  const folder = scratchFolder();
+  const config = {
+    sources: { [name]: source },
+    inbox: { lanes: options.lanes && Number(options.lanes) },
+  };
+  writeFileSync(join(folder, "config.json"), JSON.stringify(config));
+  const db = connectDatabase(postgres.url(name));
+  const profile = options.profile ? ["--cpu-prof", `--cpu-prof-dir=${options.profile}`] : [];
+  const result = await measure({
+    name: `tallyhook, ${name}`,
+    events: EVENTS,
+    args: () => [...profile, "dist/cli/main.js", "serve"],
+    env: {
+      DATABASE_URL: postgres.url(name),
+      TALLYHOOK_CONFIG: join(folder, "config.json"),
+      TALLYHOOK_DATA: folder,
+    },
+    path: `/webhooks/${name}`,
+    request,
+    posted: async () =>
+      Number((await db.query("select sum(sequence) from tallyhook.chain_heads"))[0].sum),
+  });
+  await db.close();
+  return result;
+}
+
+const stripe = {
+  provider: "stripe",
+  secrets: [SECRET],
+  owner: "liability:wallet:{metadata.user_id}",
+};
+const results = [
+  await baseline(),
+  await product("stripe", { source: stripe, request: stripeRequest }),
+];
+if (options.providers) {
+  const { PROVIDER_LOADS } = await import("./provider-events.ts");
+  for (const [name, open] of Object.entries(PROVIDER_LOADS)) {
+    if (name === "stripe") continue;
+    const load = await open();
+    results.push(await product(name, load));
+    await load.close?.();
+  }
+}
+console.log(`Stripe events are ${stripeRequest().body.length} bytes.`);
+console.table(
+  results.map((row) => ({ ...row, ratio: (row["events/s"] / results[0]["events/s"]).toFixed(1) })),
+);

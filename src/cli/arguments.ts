@@ -1,0 +1,15 @@
+import { InvalidArgumentError } from "commander";
+
+const ISO_TIME = /^\d{4}-\d{2}-\d{2}(T\d{2}:\d{2}(:\d{2}(\.\d+)?)?(Z|[+-]\d{2}:\d{2}))?$/;
+
+/** A date, which means its start in UTC, or a time with its offset. */
+export function parseTime(text: string): Date {
+  const time = new Date(ISO_TIME.test(text) ? text : NaN);
+  if (!Number.isNaN(time.getTime())) return time;
+  throw new InvalidArgumentError("Write it as 2027-01-31 or 2027-01-31T09:00:00Z.");
+}
+
+export function parseCount(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number above zero.");
+}

@@ -1,0 +1,108 @@
+import { createHmac } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FileSummary } from "../../inbox/file-import.ts";
+import { findFile } from "../../inbox/file-store.ts";
+import { inboxHealth } from "../../inbox/health.ts";
+import { formatMoney } from "../../money/amounts.ts";
+import { reconcile } from "../../reconcile/reconcile.ts";
+import { describeImport } from "../file-commands.ts";
+import { printReconciliation } from "../print-checks.ts";
+import { printTable } from "../print.ts";
+import * as day from "./day.ts";
+import { onStage, type Stage, WEBHOOK_SECRET } from "./stage.ts";
+
+const NEXT_STEPS = `To point a real Stripe account at it:
+  1. npx tallyhook init, which writes tallyhook.yaml. For a sandbox, set "mode: test" there.
+  2. In Stripe's dashboard, add the webhook endpoint https://YOUR-HOST/webhooks/stripe.
+     To try it on this machine: stripe listen --forward-to localhost:3000/webhooks/stripe
+  3. STRIPE_WEBHOOK_SECRET=whsec_... npm start
+That serves on port 3000 and keeps its data in .tallyhook, with nothing else to install.`;
+
+export async function runDemo(): Promise<void> {
+  await onStage(async (stage) => {
+    console.log("1. Stripe sends signed webhooks: shuffled, some twice, and dee's payment never.");
+    const repeated = day.FIRST_EVENTS.filter((_, index) => index % 3 === 0);
+    await sendWebhooks(stage, shuffled([...day.FIRST_EVENTS, ...repeated]));
+
+    console.log(
+      "\n2. The settlement report brings the fees and dee's payment; the bank has the payout.",
+    );
+    await upload(stage, "payout-1.csv", day.FIRST_REPORT);
+    await upload(stage, "statement-1.xml", day.FIRST_STATEMENT);
+    await showBalances(stage);
+    await check(stage, "clean");
+
+    console.log("\n3. The next payout is 295.25 EUR, and the bank's statement is 12.50 short.");
+    await sendWebhooks(stage, day.SECOND_EVENTS);
+    await upload(stage, "payout-2.csv", day.SECOND_REPORT);
+    await upload(stage, "statement-2.xml", day.SHORT_STATEMENT);
+    await check(stage, "drift");
+
+    console.log("\n4. The bank credits the rest, and the page resolves itself.");
+    await upload(stage, "statement-3.xml", day.LAST_STATEMENT);
+    await check(stage, "clean");
+    await showBalances(stage);
+  });
+  console.log(`\n${NEXT_STEPS}`);
+}
+
+function shuffled<Item>(items: Item[]): Item[] {
+  const ranked = items.map((item) => ({ item, rank: Math.random() }));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
+}
+
+async function post(url: string, headers: Record<string, string>, body: string): Promise<unknown> {
+  const response = await fetch(url, { method: "POST", headers, body });
+  if (!response.ok) throw new Error(`${url} answered ${await response.text()}`);
+  return response.json();
+}
+
+async function untilIdle({ service }: Stage): Promise<void> {
+  while ((await inboxHealth(service.db)).some(({ waiting }) => waiting > 0)) await sleep(20);
+}
+
+async function sendWebhooks(stage: Stage, bodies: string[]): Promise<void> {
+  for (const body of bodies) {
+    const time = Math.floor(Date.now() / 1000);
+    const signature = createHmac("sha256", WEBHOOK_SECRET).update(`${time}.${body}`).digest("hex");
+    await post(
+      `${stage.url}/webhooks/stripe`,
+      { "stripe-signature": `t=${time},v1=${signature}` },
+      body,
+    );
+  }
+  await untilIdle(stage);
+  console.log(`${bodies.length} webhooks acknowledged, ${new Set(bodies).size} events booked.`);
+}
+
+async function upload(stage: Stage, name: string, body: string): Promise<void> {
+  const headers = { authorization: `Bearer ${stage.apiKey}` };
+  const { id } = (await post(`${stage.url}/v1/files?name=${name}`, headers, body)) as {
+    id: string;
+  };
+  await untilIdle(stage);
+  const summary = (await findFile(stage.service.db, Number(id))).summary as FileSummary;
+  console.log(describeImport({ file: name, status: "imported", ...summary }).join("\n"));
+}
+
+async function showBalances({ service }: Stage): Promise<void> {
+  const { data } = await service.ledger.balances("default");
+  console.log();
+  printTable(
+    data.map(({ account, currency, posted }) => ({
+      account,
+      posted: formatMoney(BigInt(posted), currency),
+    })),
+  );
+}
+
+async function check({ service, pages }: Stage, expected: "clean" | "drift"): Promise<void> {
+  const report = await reconcile(service);
+  console.log();
+  printReconciliation({ ...report, pages: [] });
+  if (pages.length === 0) console.log("Nobody was paged.");
+  for (const { event_action, payload } of pages.splice(0)) {
+    console.log(`PagerDuty got: ${event_action}${payload ? ` "${payload.summary}"` : ""}`);
+  }
+  if (report.outcome !== expected) throw new Error(`the checks should have found it ${expected}`);
+}

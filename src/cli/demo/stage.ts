@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer as createHttpServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { createKey } from "../../access/keys.ts";
+import { createServer } from "../../http/server.ts";
+import { createLogger } from "../../platform/log.ts";
+import { configSchema } from "../../service/config.ts";
+import { openService, type Service } from "../../service/service.ts";
+import { createWatch } from "../../worker/anchor-watch.ts";
+import { IBAN } from "./day.ts";
+
+export const WEBHOOK_SECRET = "whsec_demo";
+
+export interface Stage {
+  service: Service;
+  url: string;
+  apiKey: string;
+  /** What the stand-in for PagerDuty has been sent. */
+  pages: { event_action: string; payload?: { summary: string } }[];
+}
+
+/** The real server and worker, on a throwaway embedded database whatever the environment names. */
+export async function onStage(play: (stage: Stage) => Promise<void>): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), "tallyhook-demo-"));
+  const pages: Stage["pages"] = [];
+  const pager = createHttpServer((request, response) => {
+    void json(request).then((page) => {
+      pages.push(page as Stage["pages"][number]);
+      response.writeHead(202, { connection: "close" }).end("{}");
+    });
+  });
+  await once(pager.listen(0, "127.0.0.1"), "listening");
+  const pagerUrl = `http://127.0.0.1:${(pager.address() as AddressInfo).port}/v2/enqueue`;
+  const owner = "liability:wallet:{metadata.user_id}";
+  const config = configSchema.parse({
+    sources: {
+      stripe: { provider: "stripe", secrets: [WEBHOOK_SECRET], owner, bank: "main" },
+      main: { provider: "bank", account: IBAN },
+    },
+    paging: [{ type: "pagerduty", key: "0".repeat(32), url: pagerUrl }],
+    anchors: {
+      signer: { type: "file", path: join(folder, "anchor-key.pem") },
+      store: { type: "folder", path: join(folder, "anchors") },
+    },
+  });
+
+  const service = await openService(
+    { TALLYHOOK_DATA: folder },
+    { config, log: createLogger("fatal") },
+  );
+  const app = await createServer(service);
+  try {
+    const url = await app.listen({ port: 0, host: "127.0.0.1" });
+    service.inbox.work();
+    await createWatch(service)(new Date());
+    const { secret } = await createKey(service.db, { tenant: "default", role: "write" });
+    await play({ service, url, apiKey: secret, pages });
+  } finally {
+    pager.close();
+    await app.close();
+    await service.close();
+    await rm(folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

@@ -1,0 +1,45 @@
+export type Cell = string | number | bigint | boolean | null | undefined;
+
+const NUMBER = /^-?\d+(\.\d+)?( [A-Z]{3})?$/;
+
+/** Prints `data` as JSON under `--json`, and otherwise the rows as a table. */
+export function print(
+  options: { json?: boolean },
+  data: unknown,
+  table: () => Record<string, Cell>[],
+): void {
+  if (options.json) printJson(data);
+  else printTable(table());
+}
+
+export function printJson(data: unknown): void {
+  const json = JSON.stringify(
+    data,
+    (_, value: unknown) => (typeof value === "bigint" ? `${value}` : value),
+    2,
+  );
+  console.log(json);
+}
+
+/** The first row's keys are the headings. Columns of numbers align right. */
+export function printTable(rows: Record<string, Cell>[]): void {
+  if (rows[0] === undefined) return console.log("(none)");
+  const columns = Object.keys(rows[0]).map((name) => {
+    const cells = rows.map((row) => printable(row[name]));
+    const width = cells.reduce((most, cell) => Math.max(most, cell.length), name.length);
+    const numeric = cells.some(Boolean) && cells.every((cell) => cell === "" || NUMBER.test(cell));
+    return [name, ...cells].map((cell) => (numeric ? cell.padStart(width) : cell.padEnd(width)));
+  });
+  const lines = Array.from({ length: rows.length + 1 }, (_, line) =>
+    columns
+      .map((column) => column[line])
+      .join("  ")
+      .trimEnd(),
+  );
+  console.log(lines.join("\n"));
+}
+
+/** A payer's text must not be able to steer the terminal. */
+export function printable(cell: Cell): string {
+  return String(cell ?? "").replace(/\p{Cc}/gu, " ");
+}

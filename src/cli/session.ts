@@ -1,0 +1,12 @@
+import type { Service } from "../service/service.ts";
+
+/** Opens the service for the length of one command. It loads late, so that `--help` is quick. */
+export async function withService<T>(use: (service: Service) => Promise<T>): Promise<T> {
+  const { openService } = await import("../service/service.ts");
+  const service = await openService(process.env);
+  try {
+    return await use(service);
+  } finally {
+    await service.close();
+  }
+}

@@ -1,0 +1,48 @@
+import { withDeadline } from "../platform/deadline.ts";
+import type { Service } from "../service/service.ts";
+import { type Api, createApi } from "./api.ts";
+import { addBreakRoutes } from "./break-routes.ts";
+import { addFileRoutes } from "./file-routes.ts";
+import { addKeyRoutes } from "./key-routes.ts";
+import { addLedgerRoutes } from "./ledger-routes.ts";
+import { addMetricsRoutes } from "./metrics-routes.ts";
+import { addStreamRoutes } from "./stream-routes.ts";
+import { addWebhookRoutes } from "./webhook-routes.ts";
+
+const READY_TIMEOUT_MS = 2000;
+
+export async function createServer(service: Service): Promise<Api> {
+  const app = await createApi(service);
+  await addWebhookRoutes(app, service);
+  await addFileRoutes(app, service);
+  addLedgerRoutes(app, service);
+  addKeyRoutes(app, service);
+  addBreakRoutes(app, service);
+  addStreamRoutes(app, service);
+  addMetricsRoutes(app, service);
+  addHealthRoutes(app, service);
+  return app;
+}
+
+function addHealthRoutes(app: Api, { db, queues }: Service): void {
+  app.get("/health", { schema: { summary: "Whether the process is alive" } }, () => ({
+    status: "ok",
+  }));
+
+  const stateOf = (what: string, probe: Promise<unknown>): Promise<string> =>
+    withDeadline(READY_TIMEOUT_MS, what, probe).then(
+      () => "up",
+      () => "down",
+    );
+  app.get("/ready", { schema: { summary: "Whether webhooks can be stored" } }, async (_, reply) => {
+    const [database, queue] = await Promise.all([
+      stateOf("the database", db.query("select 1")),
+      stateOf("the queue", queues.check()),
+    ]);
+    // Webhooks are stored while the queue is away, so that must not take this process out of service.
+    const ready = database === "up";
+    return reply
+      .code(ready ? 200 : 503)
+      .send({ status: ready ? "ready" : "unavailable", database, queue });
+  });
+}

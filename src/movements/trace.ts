@@ -1,0 +1,67 @@
+import { and, inArray, or } from "drizzle-orm";
+import type { Sql } from "../platform/database.ts";
+import type { Family } from "./family.ts";
+import { deserialise, type Movement, movementsOf } from "./movement.ts";
+import { type Outcome, outcomeOf } from "./outcome.ts";
+import { links, payouts, settlementRows } from "./tables.ts";
+
+export interface FoundFamily {
+  source: string;
+  key: string;
+  family: Family;
+  movements: (Movement & Outcome)[];
+}
+
+const ROWS_SHOWN_MAX = 100;
+
+/** The families that these provider ids, settlement row ids or references lead to. */
+export async function findFamilies(
+  db: Sql,
+  sources: string[],
+  ids: string[],
+): Promise<FoundFamily[]> {
+  const rows = await db.orm
+    .select({ id: settlementRows.movementId })
+    .from(settlementRows)
+    .where(and(inArray(settlementRows.rowId, ids), inArray(settlementRows.source, sources)));
+  const found: FoundFamily[] = [];
+  const seen = new Set<string>();
+  let keys = [...ids, ...rows.map(({ id }) => id)];
+  while ((keys = keys.filter((key) => !seen.has(key))).length > 0) {
+    for (const key of keys) seen.add(key);
+    const reached = await db.orm
+      .select()
+      .from(links)
+      .where(and(inArray(links.key, keys), inArray(links.source, sources)));
+    for (const { source, key, family: json } of reached) {
+      if (json === null) continue;
+      const family = deserialise<Family>(json);
+      const movements = movementsOf(family.facts).map((each) => ({ ...each, ...outcomeOf(each) }));
+      found.push({ source, key, family, movements });
+    }
+    keys = reached.flatMap(
+      ({ root, claimants }) => root ?? (JSON.parse(claimants ?? "[]") as string[]),
+    );
+  }
+  return found;
+}
+
+/** The settlement rows about these movements, and the payouts that are or that carry them. */
+export async function findSettlement(db: Sql, sources: string[], ids: string[]) {
+  const rows = await db.orm
+    .select()
+    .from(settlementRows)
+    .where(
+      and(
+        inArray(settlementRows.source, sources),
+        or(inArray(settlementRows.movementId, ids), inArray(settlementRows.payoutId, ids)),
+      ),
+    )
+    .limit(ROWS_SHOWN_MAX);
+  const payoutIds = [...ids, ...rows.flatMap(({ payoutId }) => payoutId ?? [])];
+  const paidOut = await db.orm
+    .select()
+    .from(payouts)
+    .where(and(inArray(payouts.source, sources), inArray(payouts.payoutId, payoutIds)));
+  return { rows, payouts: paidOut };
+}

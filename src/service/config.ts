@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { anchorSettings } from "../anchors/settings.ts";
+import { pickupSettings } from "../inbox/pickup/settings.ts";
+import { ledgerSettings } from "../ledger/settings.ts";
+import { bankSettings } from "../matching/settings.ts";
+import { pagingSettings } from "../paging/settings.ts";
+import { readConfigFile } from "../platform/config-file.ts";
+import { providerSettings } from "../providers/list.ts";
+import { checkSettings } from "../reconcile/settings.ts";
+import { streamSettings } from "../streams/settings.ts";
+
+// A name goes into URLs and account codes as it is.
+const sourceName = z
+  .string()
+  .regex(/^[a-z\d][\w-]{0,62}$/i, "a source's name may have only letters, digits, _ and -");
+
+const pickup = { pickup: pickupSettings.optional() };
+
+const sourceSettings = z.discriminatedUnion("provider", [
+  bankSettings.extend(pickup),
+  ...providerSettings.options.map((settings) => settings.safeExtend(pickup)),
+]);
+
+type Source = (z.output<typeof providerSettings> | z.output<typeof bankSettings>) & {
+  name: string;
+  pickup?: z.output<typeof pickupSettings> | undefined;
+};
+
+export const configSchema = z
+  .strictObject({
+    sources: z.record(sourceName, sourceSettings).default({}),
+    paging: pagingSettings,
+    checks: checkSettings,
+    ledger: ledgerSettings,
+    anchors: anchorSettings,
+    streams: streamSettings,
+    inbox: z
+      .strictObject({
+        lanes: z.literal([1, 2, 4, 8, 16, 32, 64]).default(2),
+        purge_after_days: z.int().positive().optional(),
+      })
+      .prefault({}),
+  })
+  .transform(({ sources, ...rest }, context) => {
+    const all = Object.entries(sources).map(([name, source]) => ({ ...source, name }) as Source);
+    const banks = all.filter((source) => source.provider === "bank");
+    const providers = all.filter((source) => source.provider !== "bank");
+    for (const { name, tenant, bank } of providers) {
+      if (bank === undefined || banks.some((each) => each.name === bank && each.tenant === tenant))
+        continue;
+      const message = "must name a source of the same tenant with provider: bank";
+      context.addIssue({ code: "custom", path: ["sources", name, "bank"], message });
+    }
+    rest.streams.kafka?.consume.forEach((topic, index) => {
+      if (!("source" in topic) || providers.some(({ name }) => name === topic.source)) return;
+      const path = ["streams", "kafka", "consume", index, "source"];
+      context.addIssue({ code: "custom", path, message: "must name a provider's source" });
+    });
+    return { ...rest, banks, providers };
+  });
+
+export type Config = z.output<typeof configSchema>;
+
+export function loadConfig(env: NodeJS.ProcessEnv): Config {
+  return readConfigFile(configSchema, env);
+}

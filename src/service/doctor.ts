@@ -1,0 +1,74 @@
+import { createLogger, describeError } from "../platform/log.ts";
+import { pendingMigrations } from "../platform/migrate.ts";
+import { openStorage, type Storage } from "../platform/storage.ts";
+import { openProvider } from "../providers/list.ts";
+import { diagnoseRelay } from "../streams/health.ts";
+import { type Config, loadConfig } from "./config.ts";
+
+type Verdict = { result: "ok" | "warning" | "FAIL"; detail: string };
+export type Diagnosis = { check: string } & Verdict;
+
+const ok = (detail: string): Verdict => ({ result: "ok", detail });
+const warning = (detail: string): Verdict => ({ result: "warning", detail });
+
+/** Checks each part of the set-up, and goes on past one that fails. */
+export async function diagnose(env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
+  const results: Diagnosis[] = [];
+  async function check(name: string, run: () => Verdict | Promise<Verdict>): Promise<void> {
+    try {
+      results.push({ check: name, ...(await run()) });
+    } catch (error) {
+      results.push({ check: name, result: "FAIL", detail: describeError(error) });
+    }
+  }
+
+  const found: { config?: Config; storage?: Storage } = {};
+  await check("configuration", () => checkSources((found.config = loadConfig(env))));
+  const { config } = found;
+  if (config !== undefined) await check("pager", () => checkPager(config));
+
+  await check("database", async () =>
+    checkDatabase((found.storage = await openStorage(env, createLogger("silent")))),
+  );
+  const { storage } = found;
+  if (storage === undefined) return results;
+  await check("queue", async () => {
+    await storage.queues.check();
+    return ok(storage.mode === "redis" ? "BullMQ on Redis" : "BullMQ on PostgreSQL");
+  });
+  const { replica } = storage;
+  if (replica !== undefined) {
+    await check("replica", async () => {
+      await replica.query("select 1");
+      return ok("reachable");
+    });
+  }
+  if (config?.streams.kafka?.relay !== undefined) {
+    await check("relay", async () => ok((await diagnoseRelay(storage, config.streams)) ?? ""));
+  }
+  await storage.close();
+  return results;
+}
+
+async function checkSources({ providers, banks }: Config): Promise<Verdict> {
+  for (const source of providers) await openProvider(source);
+  const names = [...providers, ...banks].map(({ name, provider }) => `${name} (${provider})`);
+  if (names.length === 0) return warning("no source is configured; run: tallyhook init");
+  return ok(`sources: ${names.join(", ")}`);
+}
+
+function checkPager({ paging }: Config): Verdict {
+  if (paging.length > 0) return ok(paging.map(({ type }) => type).join(", "));
+  return warning("no pager is configured, so a page is only a log line; add one under paging");
+}
+
+async function checkDatabase({ db, mode }: Storage): Promise<Verdict> {
+  const [server] = await db.query<{ version: string; fsync: string }>(
+    "select current_setting('server_version') as version, current_setting('fsync') as fsync",
+  );
+  if (server?.fsync !== "on")
+    return { result: "FAIL", detail: "fsync is off, so a crash loses commits" };
+  const name = `${mode === "embedded" ? "embedded " : ""}PostgreSQL ${server.version}`;
+  const pending = await pendingMigrations(db);
+  return pending.length === 0 ? ok(name) : warning(`${name}; the schema needs: tallyhook migrate`);
+}

@@ -1,0 +1,47 @@
+import { type Inbox, openInbox } from "../inbox/inbox.ts";
+import { wakeMatching } from "../inbox/jobs.ts";
+import { createLedger, type Ledger } from "../ledger/ledger.ts";
+import { linkHolds } from "../movements/holds.ts";
+import { createLogger, type Logger } from "../platform/log.ts";
+import { openStorage, type Storage } from "../platform/storage.ts";
+import { type Config, loadConfig } from "./config.ts";
+
+/** The parts of one process, joined up. */
+export interface Service extends Omit<Storage, "migrate"> {
+  config: Config;
+  log: Logger;
+  ledger: Ledger;
+  inbox: Inbox;
+}
+
+/** Reads the configuration, opens the storage that the environment names, and updates its schema. */
+export async function openService(
+  env: NodeJS.ProcessEnv,
+  { config = loadConfig(env), log = createLogger() }: { config?: Config; log?: Logger } = {},
+): Promise<Service> {
+  const storage = await openStorage(env, log);
+  try {
+    await storage.migrate();
+    const { db, queues } = storage;
+    const { banks, providers } = config;
+    const inbox = await openInbox({ db, queues, log, banks, providers, lanes: config.inbox.lanes });
+    const ledger = createLedger(db, config.ledger, {
+      hasSource: (tenant, name) =>
+        [...providers, ...banks].some((source) => source.tenant === tenant && source.name === name),
+      onSourceHolds(tx, touches) {
+        for (const { tenant, source } of touches) {
+          if (banks.some(({ name }) => name === source)) wakeMatching(inbox.context, tenant);
+        }
+        return linkHolds(tx, providers, touches);
+      },
+    });
+    const close = (): Promise<void> => {
+      inbox.close();
+      return storage.close();
+    };
+    return { ...storage, config, log, ledger, inbox, close };
+  } catch (error) {
+    await storage.close();
+    throw error;
+  }
+}

@@ -1,0 +1,138 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { findMovementDrift } from "../../src/movements/drift.ts";
+import {
+  signStripe,
+  stripeEvent,
+  stripePayout,
+  stripeReport,
+} from "../providers/stripe-builders.ts";
+import { camt } from "../statements/camt-writer.ts";
+import { eventually } from "../support/eventually.ts";
+import { startTestService } from "../support/service.ts";
+import { ADA, CLEARING, IBAN, paymentToAda, stripeConfig } from "./stripe-source.ts";
+
+const date = new Date().toISOString().slice(0, 10);
+const row = (key, gross, fee, more) => ({
+  id: `txn_${key}`,
+  category: "charge",
+  source: `ch_${key}`,
+  gross,
+  fee,
+  payout: "po_1",
+  ...more,
+});
+const report = stripeReport([row("1", 10000, 300)]);
+const statement = camt({
+  account: IBAN,
+  date,
+  entries: [{ amountMinor: 9700n, text: "STRIPE po_1" }],
+});
+const payout = (amount) => signStripe(stripeEvent("payout.paid", stripePayout("po_1", amount)));
+const driftOf = async ({ db, config }) =>
+  (await findMovementDrift(db, config.providers)).map(({ kind, subject, amountMinor }) => [
+    kind,
+    subject,
+    amountMinor,
+  ]);
+
+const steps = {
+  payment: ({ send }) => send("stripe", paymentToAda("1", 10000)),
+  payout: ({ send }) => send("stripe", payout(9700)),
+  report: ({ importFile }) => importFile("stripe", report),
+  statement: ({ importFile }) => importFile(undefined, statement),
+};
+
+for (const order of [
+  "payment payout report statement",
+  "statement report payout payment",
+  "report statement payment",
+]) {
+  test(`${order}: the money ends in the bank`, async () => {
+    const running = await startTestService(stripeConfig());
+    for (const step of order.split(" ")) {
+      await steps[step](running);
+      await running.settled();
+    }
+    await eventually(async () => {
+      const books = {
+        "asset:bank:main EUR": 9700n,
+        "expense:fees:stripe EUR": 300n,
+        [ADA]: 10000n,
+      };
+      assert.deepEqual(await running.balances(), books);
+      assert.deepEqual(await running.balances("pending_out"), {});
+      assert.deepEqual(await running.breaks(), []);
+      return true;
+    });
+    assert.deepEqual(await driftOf(running.service), []);
+  });
+}
+
+test("a bad file is refused whole, by place and cause, and a repeated one adds nothing", async () => {
+  const { importFile, balances, call, service, breaks } = await startTestService(stripeConfig());
+  const garbled = stripeReport([row("1", 10000, 300), row("2", 5555, 0)]).replace("55.55", "5x.55");
+  const refused = await importFile("stripe", garbled);
+  assert.equal(refused.status, 422);
+  assert.match(refused.body.detail, /line 3.*5x\.55/);
+  assert.equal((await importFile("main", statement.subarray(0, -60))).status, 422);
+  assert.equal((await importFile("nobody", report)).status, 404);
+  assert.deepEqual(await balances(), {});
+  assert.deepEqual(await breaks(), [], "the sender was told, so nobody is paged");
+
+  const first = await importFile(undefined, report);
+  assert.deepEqual([first.status, first.body.summary.report.new_rows], [201, 1]);
+  assert.equal((await importFile(undefined, report)).status, 200);
+  assert.equal((await importFile("stripe", `${report}\n`)).body.summary.report.new_rows, 0);
+  assert.equal((await balances())[CLEARING], 9700n);
+  assert.equal((await call("GET", `/v1/files/${first.body.id}`)).body.status, "imported");
+
+  const nightly = (text) =>
+    service.inbox.storeFile({
+      tenant: "default",
+      source: "stripe",
+      name: "night.csv",
+      bytes: [Buffer.from(text)],
+      scheduled: true,
+    });
+  const isRefused = async () =>
+    (await breaks()).some(({ kind, severity }) => kind === "file_refused" && severity === "page");
+  await nightly(garbled);
+  await eventually(isRefused);
+  await nightly(`${report}\n\n`);
+  await eventually(async () => !(await isRefused()));
+});
+
+test("a report that disagrees with the events, the payout or the books is drift", async () => {
+  const { send, importFile, settled, breaks, balances, service } =
+    await startTestService(stripeConfig());
+  const daysAgo = (days) => new Date(Date.now() - days * 86_400_000);
+  await send("stripe", paymentToAda("1", 10000));
+  await send(
+    "stripe",
+    paymentToAda("phantom", 700, {}, { created: Math.floor(daysAgo(20) / 1000) }),
+  );
+  await send("stripe", paymentToAda("recent", 800));
+  await send("stripe", payout(9700));
+  await settled();
+  const created = daysAgo(30).toISOString().slice(0, 19).replace("T", " ");
+  const strange = {
+    id: "txn_x",
+    category: "something_new",
+    source: "x_1",
+    gross: 50,
+    payout: "po_1",
+    created,
+  };
+  await importFile("stripe", stripeReport([row("1", 9000, 300), strange]));
+
+  assert.deepEqual((await breaks()).map(({ kind, amount }) => [kind, amount]).sort(), [
+    ["settlement_mismatch", "-1000"],
+    ["unknown_row", "50"],
+  ]);
+  assert.equal((await balances())["liability:suspense:stripe EUR"], 50n);
+  assert.deepEqual(await driftOf(service), [
+    ["payout_rows_mismatch", "po_1", 950n],
+    ["payment_not_reported", "pi_phantom", 700n],
+  ]);
+});
