@@ -6,5 +6,5 @@ const { db } = await openStorage(process.env, createLogger());
 await db.query("create table if not exists written (number serial)");
 for (;;) {
   const [{ number }] = await db.query("insert into written default values returning number");
-  console.log(`committed ${number}`);
+  console.log("committed %d", number);
 }

@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { transactionView } from "../ledger/views.ts";
+import type { Database } from "../platform/database.ts";
+import { readFeed } from "../streams/feed.ts";
+import type { Api } from "./api.ts";
+
+const EVENTS = {
+  transactions: ["transactions"],
+  breaks: ["breaks"],
+  all: ["transactions", "breaks"],
+} as const;
+
+const query = z.strictObject({
+  cursor: z.string().optional().describe("The last `next`, or `now` to skip the past."),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  events: z.enum(["transactions", "breaks", "all"]).default("transactions"),
+});
+
+const cloudEvent = z.object({
+  specversion: z.literal("1.0"),
+  id: z.string(),
+  source: z.string(),
+  type: z.string(),
+  time: z.string(),
+  partitionkey: z.string(),
+  sequence: z.string(),
+  data: z.union([transactionView, z.record(z.string(), z.string().nullable())]),
+});
+
+const page = z.object({
+  data: z.array(cloudEvent),
+  next: z.string(),
+  more: z.boolean().describe("False once the feed has caught up."),
+});
+
+export function addStreamRoutes(app: Api, { db }: { db: Database }): void {
+  app.get(
+    "/v1/events",
+    {
+      config: { role: "read" },
+      schema: {
+        summary: "Follow the ledger, as CloudEvents",
+        querystring: query,
+        response: { 200: page },
+      },
+    },
+    async ({ key, query }) => {
+      const subscription = { tenant: key.tenant, events: EVENTS[query.events] };
+      const { events, next, more } = await readFeed(db, subscription, query);
+      const data = events.map(({ body }) => JSON.parse(body) as z.output<typeof cloudEvent>);
+      return { data, next, more };
+    },
+  );
+}

@@ -1,0 +1,62 @@
+import { and, between, eq, isNull, max } from "drizzle-orm";
+import type { Database } from "../platform/database.ts";
+import { cloudEvent, type StreamEvent } from "../platform/cloud-event.ts";
+import { breakEvents } from "./tables.ts";
+
+const NUMBER_EVENTS = `
+  update tallyhook.break_events
+  set sequence = (select coalesce(max(sequence), 0) from tallyhook.break_events) + place
+  from (select id, row_number() over (order by id) as place
+        from tallyhook.break_events where sequence is null) as unnumbered
+  where break_events.id = unnumbered.id`;
+
+/**
+ * Numbers the committed changes to breaks, and gives the last number. Ids are drawn before the
+ * commit, so a reader that followed them would skip a slow transaction's.
+ */
+export async function numberBreakEvents(db: Database): Promise<number> {
+  const unnumbered = await db.orm
+    .select({ id: breakEvents.id })
+    .from(breakEvents)
+    .where(isNull(breakEvents.sequence))
+    .limit(1);
+  if (unnumbered.length > 0) {
+    await db.transaction(async (tx) => {
+      await tx.query("select pg_advisory_xact_lock(hashtext('tallyhook.break_events'))");
+      await tx.query(NUMBER_EVENTS);
+    });
+  }
+  const [last] = await db.orm.select({ sequence: max(breakEvents.sequence) }).from(breakEvents);
+  return last?.sequence ?? 0;
+}
+
+/** A tenant's events between two positions, and the position that they reach. */
+export async function readBreakEvents(
+  db: Database,
+  range: { after: number; upTo: number },
+  { tenant, limit }: { tenant?: string | undefined; limit: number },
+): Promise<{ events: StreamEvent[]; position: number }> {
+  const rows = await db.orm
+    .select()
+    .from(breakEvents)
+    .where(
+      and(
+        between(breakEvents.sequence, range.after + 1, range.upTo),
+        tenant === undefined ? undefined : eq(breakEvents.tenant, tenant),
+      ),
+    )
+    .orderBy(breakEvents.sequence)
+    .limit(limit);
+  const events = rows.map((row) =>
+    cloudEvent({
+      id: `break-event-${row.id}`,
+      tenant: row.tenant,
+      what: `break.${row.action}`,
+      key: `break-${row.breakId}`,
+      time: new Date(row.at).toISOString(),
+      sequence: row.sequence ?? 0,
+      data: row.data,
+    }),
+  );
+  return { events, position: rows[limit - 1]?.sequence ?? range.upTo };
+}

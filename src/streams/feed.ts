@@ -1,0 +1,129 @@
+import { queryTransactions } from "../ledger/history.ts";
+import { eventOf } from "../ledger/outbox.ts";
+import type { StreamEvent } from "../platform/cloud-event.ts";
+import type { Database, Sql } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { numberBreakEvents, readBreakEvents } from "./break-events.ts";
+import { BREAKS, fromCursor, type Positions, readEnd, START, toCursor } from "./positions.ts";
+
+export interface Subscription {
+  /** With none, every tenant's events. */
+  tenant?: string | undefined;
+  events: readonly ("transactions" | "breaks")[];
+}
+
+export interface Page {
+  events: StreamEvent[];
+  positions: Positions;
+  /** Whether there is more to read before the end that was asked for. */
+  more: boolean;
+}
+
+interface Header {
+  chain: number;
+  sequence: number;
+  tenant: string;
+  /** The last one read from a chain that has more. */
+  cut: boolean;
+}
+
+/** Bounds the search for one tenant's transactions among others'. */
+const SCANS_MAX = 10;
+const SCAN_SIZE_MIN = 500;
+
+const READ_HEADERS = `
+  select t.chain, t.sequence::float8, t.tenant, t.sequence = r.last and r.last < r.head as cut
+  from unnest($1::smallint[], $2::bigint[], $3::bigint[], $4::bigint[]) as r (chain, after, last, head),
+       lateral (select chain, sequence, tenant, recorded_at from tallyhook.transactions
+                where chain = r.chain and sequence > r.after and sequence <= r.last
+                order by sequence) as t
+  order by t.recorded_at, t.sequence, t.chain`;
+
+const READ_TRANSACTIONS = `
+  select t.* from unnest($1::smallint[], $2::bigint[]) with ordinality as w (chain, sequence, place),
+       lateral tallyhook.read_chain(w.chain, w.sequence - 1, 1) as t
+  order by w.place`;
+
+/** A page of `GET /v1/events`. The cursor `now` skips what has happened so far. */
+export async function readFeed(
+  db: Database,
+  subscription: Subscription,
+  { cursor, limit }: { cursor?: string | undefined; limit: number },
+): Promise<{ events: StreamEvent[]; next: string; more: boolean }> {
+  const end = await readFeedEnd(db);
+  const from = cursor === undefined ? START : cursor === "now" ? end : fromCursor(cursor);
+  if (from.some((position, stream) => position > end[stream]!)) {
+    throw new Refusal(
+      "cursor_ahead",
+      "cursor is ahead of this ledger: it is from another one, or this one was restored from a backup",
+      { status: 409, field: "cursor" },
+    );
+  }
+  const { events, positions, more } = await readEvents(db, subscription, { from, end, limit });
+  return { events, next: toCursor(positions), more };
+}
+
+export async function readFeedEnd(db: Database): Promise<Positions> {
+  return readEnd(db, await numberBreakEvents(db));
+}
+
+/** Events come from the ledger itself, so reading them needs no outbox and no sink. */
+export async function readEvents(
+  db: Database,
+  { tenant, events: wanted }: Subscription,
+  { from, end, limit }: { from: Positions; end: Positions; limit: number },
+): Promise<Page> {
+  const positions = [...from];
+  const events: StreamEvent[] = [];
+  const breaksRemain = () => wanted.includes("breaks") && positions[BREAKS]! < end[BREAKS]!;
+  const chainsBehind = () =>
+    wanted.includes("transactions")
+      ? [...positions.keys()].filter((chain) => chain < BREAKS && positions[chain]! < end[chain]!)
+      : [];
+
+  if (breaksRemain()) {
+    const range = { after: positions[BREAKS]!, upTo: end[BREAKS]! };
+    const read = await readBreakEvents(db, range, { tenant, limit });
+    events.push(...read.events);
+    positions[BREAKS] = read.position;
+  }
+
+  const room = limit - events.length;
+  const chosen: Header[] = [];
+  for (let scan = 0; scan < SCANS_MAX && chosen.length < room; scan += 1) {
+    const ranges = chainsBehind().map((chain) => ({
+      chain,
+      after: positions[chain]!,
+      head: end[chain]!,
+    }));
+    if (ranges.length === 0) break;
+    for (const header of await readHeaders(db, ranges, Math.max(2 * room, SCAN_SIZE_MIN))) {
+      positions[header.chain] = header.sequence;
+      if (tenant === undefined || header.tenant === tenant) chosen.push(header);
+      // What follows a cut may be later than that chain's unread transactions.
+      if (header.cut || chosen.length === room) break;
+    }
+  }
+  if (chosen.length > 0) {
+    const keys = [chosen.map(({ chain }) => chain), chosen.map(({ sequence }) => sequence)];
+    events.push(...(await queryTransactions(db, READ_TRANSACTIONS, keys)).map(eventOf));
+  }
+  return { events, positions, more: breaksRemain() || chainsBehind().length > 0 };
+}
+
+/** About `size` headers, shared among the ranges, oldest first. */
+async function readHeaders(
+  sql: Sql,
+  ranges: { chain: number; after: number; head: number }[],
+  size: number,
+): Promise<Header[]> {
+  const share = Math.ceil(size / ranges.length);
+  const headers = await sql.query<Header>(READ_HEADERS, [
+    ranges.map(({ chain }) => chain),
+    ranges.map(({ after }) => after),
+    ranges.map(({ after, head }) => Math.min(after + share, head)),
+    ranges.map(({ head }) => head),
+  ]);
+  if (headers.length === 0) throw new Error("transactions are missing; run `tallyhook verify`");
+  return headers;
+}

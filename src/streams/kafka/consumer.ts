@@ -1,0 +1,93 @@
+import { once } from "node:events";
+import type { Consumer, EachBatchPayload, KafkaMessage } from "kafkajs";
+import type { Database } from "../../platform/database.ts";
+import { withDeadline } from "../../platform/deadline.ts";
+import { type Logger, occasionalWarning } from "../../platform/log.ts";
+import { consume, type Effect, type Message } from "../consume.ts";
+import { consumerCursor, moveCursor, openCursor } from "../cursors.ts";
+import { keepRunning } from "../keep-running.ts";
+import type { KafkaSettings } from "../settings.ts";
+import { DISCONNECT_TIMEOUT_MS, kafkaClient } from "./client.ts";
+
+const MESSAGES_PER_TRANSACTION = 500;
+const SIGN_OF_LIFE_MS = 30_000;
+
+/** Applies the messages of each topic in `effects` exactly once. */
+export function runConsumer(
+  { db, log }: { db: Database; log: Logger },
+  kafka: KafkaSettings,
+  effects: Map<string, Effect>,
+) {
+  const warn = occasionalWarning(log, "the Kafka consumer failed and will start again");
+  let aliveAt = -Infinity;
+
+  /** A round of fetching and applying has ended. The scheduler pages when these stop. */
+  function noteLife(): void {
+    if (performance.now() - aliveAt < SIGN_OF_LIFE_MS) return;
+    aliveAt = performance.now();
+    moveCursor(db, consumerCursor(kafka.group), []).catch(warn);
+  }
+
+  async function applyBatch(consumer: Consumer, payload: EachBatchPayload): Promise<void> {
+    const { topic, partition, messages } = payload.batch;
+    for (let at = 0; at < messages.length; at += MESSAGES_PER_TRANSACTION) {
+      if (!payload.isRunning() || payload.isStale()) return;
+      const some = messages.slice(at, at + MESSAGES_PER_TRANSACTION);
+      const read = some.map((message) => toMessage(topic, partition, message));
+      await consume(db, kafka.group, effects.get(topic)!, read);
+      // Only now: a crash before this line repeats messages, which `consume` recognises.
+      const { offset } = some.at(-1)!;
+      payload.resolveOffset(offset);
+      await consumer.commitOffsets([{ topic, partition, offset: String(BigInt(offset) + 1n) }]);
+      await payload.heartbeat();
+      noteLife();
+    }
+  }
+
+  return keepRunning(async (stopping) => {
+    await openCursor(db, consumerCursor(kafka.group), []);
+    if (stopping.aborted) return;
+    const consumer = kafkaClient(kafka).consumer({
+      groupId: kafka.group,
+      sessionTimeout: kafka.session_timeout_seconds * 1000,
+      heartbeatInterval: kafka.session_timeout_seconds * 100,
+      maxWaitTimeInMs: 500,
+      retry: { retries: 2, restartOnFailure: async () => false },
+    });
+    const ended = new AbortController();
+    const crashed = new Promise<never>((_, reject) => {
+      consumer.on(consumer.events.CRASH, ({ payload }) => reject(payload.error));
+    });
+    consumer.on(consumer.events.FETCH, ({ payload }) => {
+      if (payload.numberOfBatches === 0) noteLife();
+    });
+    const stopped = once(stopping, "abort", { signal: ended.signal });
+    async function run(): Promise<void> {
+      await consumer.connect();
+      await consumer.subscribe({ topics: [...effects.keys()], fromBeginning: true });
+      await consumer.run({ autoCommit: false, eachBatch: (batch) => applyBatch(consumer, batch) });
+    }
+    const starting = run();
+    try {
+      await Promise.race([starting.then(() => crashed), crashed, stopped]);
+    } finally {
+      ended.abort();
+      const leaving = starting.catch(() => {}).then(() => consumer.disconnect());
+      await withDeadline(DISCONNECT_TIMEOUT_MS, "leaving Kafka", leaving).catch(() => {});
+    }
+  }, warn);
+}
+
+function toMessage(topic: string, partition: number, message: KafkaMessage): Message {
+  const headers = Object.entries(message.headers ?? {}).map(
+    ([name, value]) => [name.toLowerCase(), String(value ?? "")] as const,
+  );
+  return {
+    topic,
+    partition,
+    offset: message.offset,
+    timestampMs: Number(message.timestamp),
+    headers: Object.fromEntries(headers),
+    value: message.value ?? Buffer.alloc(0),
+  };
+}

@@ -1,0 +1,149 @@
+import { and, eq, gte, inArray, isNull, lt, sql } from "drizzle-orm";
+import { post } from "../paging/post.ts";
+import type { Database } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { signWebhook } from "../platform/standard-webhooks.ts";
+import { endpointCursor, moveCursor, openCursor } from "./cursors.ts";
+import { readEvents, readFeedEnd } from "./feed.ts";
+import { START } from "./positions.ts";
+import type { Endpoint } from "./settings.ts";
+import { outgoingWebhooks as webhooks } from "./tables.ts";
+
+interface Webhook {
+  id: string;
+  event_id: string;
+  key: string;
+  body: string;
+  attempts: number;
+}
+
+/** Beyond this many, an endpoint's events wait in the ledger instead. */
+const WAITING_MAX = 10_000;
+const ROUND_SIZE = 500;
+/** A round starts no request after this long, so that a worker can stop. */
+const ROUND_MS = 5000;
+const CONCURRENCY = 16;
+const RETRY_SECONDS_MAX = 600;
+const KEPT_DAYS = 7;
+
+// A key whose oldest event is backing off holds back the rest of that key, and no other.
+const READ_DUE = `
+  select id, event_id, key, body, attempts from tallyhook.outgoing_webhooks
+  where endpoint = $1 and done_at is null
+    and key not in (select key from tallyhook.outgoing_webhooks
+                    where endpoint = $1 and done_at is null and due_at > now())
+  order by id limit $2`;
+
+const waitingFor = (name: string) => and(eq(webhooks.endpoint, name), isNull(webhooks.doneAt));
+
+/** Notes where a new endpoint starts, and gives its place. */
+export async function registerEndpoint(db: Database, name: string, endpoint: Endpoint) {
+  const end = await readFeedEnd(db);
+  const initial = endpoint.from === "now" ? end : START;
+  return { from: (await openCursor(db, endpointCursor(name), initial)).positions, end };
+}
+
+/** Queues an endpoint's new events and sends what is due. Says whether to run again at once. */
+export async function deliverRound(db: Database, name: string, endpoint: Endpoint) {
+  const moreToQueue = await queueNewEvents(db, name, endpoint);
+  const due = await db.query<Webhook>(READ_DUE, [name, ROUND_SIZE]);
+  const byKey = new Map<string, Webhook[]>();
+  for (const webhook of due) byKey.set(webhook.key, [...(byKey.get(webhook.key) ?? []), webhook]);
+
+  const lines = byKey.values();
+  const endsAt = performance.now() + ROUND_MS;
+  const delivered: number[] = [];
+  let downCount = 0;
+  async function sendLines(): Promise<void> {
+    for (const line of lines) {
+      for (const webhook of line) {
+        if (performance.now() > endsAt || downCount >= CONCURRENCY) return;
+        const headers = signWebhook(endpoint.secrets, webhook.event_id, webhook.body, new Date());
+        const failure = await post({ url: endpoint.url, body: webhook.body, headers });
+        if (failure === undefined) {
+          delivered.push(Number(webhook.id));
+          continue;
+        }
+        if (failure.down) downCount += 1;
+        await backOff(db, webhook, failure.reason);
+        break;
+      }
+    }
+  }
+  // A back-off that could not be recorded only makes the retry come sooner.
+  await Promise.allSettled(Array.from({ length: CONCURRENCY }, sendLines));
+  if (delivered.length > 0) {
+    await db.orm
+      .update(webhooks)
+      .set({ doneAt: sql`now()`, failure: null })
+      .where(inArray(webhooks.id, delivered));
+  }
+  return moreToQueue || (delivered.length > 0 && downCount < CONCURRENCY);
+}
+
+async function queueNewEvents(db: Database, name: string, endpoint: Endpoint): Promise<boolean> {
+  if ((await db.orm.$count(webhooks, waitingFor(name))) >= WAITING_MAX) return false;
+  const range = await registerEndpoint(db, name, endpoint);
+  const page = await readEvents(db, endpoint, { ...range, limit: ROUND_SIZE });
+  if (page.positions.join() === range.from.join()) return false;
+  await db.transaction(async (tx) => {
+    const { positions } = await openCursor(tx, endpointCursor(name), range.from);
+    // Another worker has queued them.
+    if (positions.join() !== range.from.join()) return;
+    await moveCursor(tx, endpointCursor(name), page.positions);
+    if (page.events.length === 0) return;
+    await tx.orm
+      .insert(webhooks)
+      .values(page.events.map(({ id, key, body }) => ({ endpoint: name, eventId: id, key, body })));
+  });
+  return page.more;
+}
+
+/** It never gives up: a break asks a person instead. */
+async function backOff(db: Database, { id, attempts }: Webhook, failure: string): Promise<void> {
+  const seconds = Math.min(2 ** attempts, RETRY_SECONDS_MAX) * (0.5 + Math.random() / 2);
+  await db.orm
+    .update(webhooks)
+    .set({ attempts: attempts + 1, failure, dueAt: sql`now() + make_interval(secs => ${seconds})` })
+    .where(eq(webhooks.id, Number(id)));
+}
+
+/** Makes due now one event, or those queued since a time, or else all that wait. Counts them. */
+export async function redeliver(
+  db: Database,
+  name: string,
+  which: { event?: string | undefined; since?: Date | undefined },
+): Promise<number> {
+  const { rowCount } = await db.orm
+    .update(webhooks)
+    .set({ doneAt: null, attempts: 0, dueAt: sql`now()` })
+    .where(
+      and(
+        which.event || which.since ? eq(webhooks.endpoint, name) : waitingFor(name),
+        which.event ? eq(webhooks.eventId, which.event) : undefined,
+        which.since ? gte(webhooks.queuedAt, which.since.toISOString()) : undefined,
+      ),
+    );
+  if (which.event && rowCount === 0) {
+    const message = `No event ${which.event} was queued for ${name} in the last ${KEPT_DAYS} days.`;
+    throw new Refusal("unknown_event", message, { status: 404 });
+  }
+  return rowCount ?? 0;
+}
+
+/** Gives up on an event, which lets the later ones with its key go. */
+export async function skipWebhook(db: Database, name: string, eventId: string): Promise<void> {
+  const { rowCount } = await db.orm
+    .update(webhooks)
+    .set({ doneAt: sql`now()` })
+    .where(and(waitingFor(name), eq(webhooks.eventId, eventId)));
+  if (rowCount === 0) {
+    throw new Refusal("unknown_event", `No event ${eventId} waits for ${name}.`, { status: 404 });
+  }
+}
+
+export async function pruneWebhooks(db: Database): Promise<void> {
+  await db.orm
+    .delete(webhooks)
+    .where(lt(webhooks.doneAt, sql`now() - make_interval(days => ${KEPT_DAYS})`));
+}

@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { httpUrl } from "../paging/settings.ts";
+import { signingSecret } from "../platform/standard-webhooks.ts";
+
+const tenant = z.string().min(1).default("default");
+const topic = z.string().regex(/^[\w.-]{1,249}$/, "must be a Kafka topic's name");
+
+const endpoint = z.strictObject({
+  url: httpUrl,
+  secrets: z.array(signingSecret).min(1),
+  tenant,
+  events: z
+    .array(z.enum(["transactions", "breaks"]))
+    .min(1)
+    .default(["transactions"]),
+  from: z.enum(["now", "beginning"]).default("now"),
+});
+
+const relay = z.strictObject({
+  topic,
+  // The prefix is how a slot that outlives its configuration is still found and watched.
+  slot: z
+    .string()
+    .regex(/^tallyhook[a-z0-9_]{0,54}$/, "must be tallyhook and then a-z, 0-9 or _")
+    .optional(),
+  database_url: z.string().min(1).optional(),
+});
+
+const input = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("commands"), topic, tenant }),
+  z.strictObject({ type: z.literal("events"), topic, source: z.string().min(1) }),
+]);
+
+const pem = z.string().includes("-----BEGIN", { message: "must be PEM text, not a path" });
+
+const kafka = z
+  .strictObject({
+    brokers: z.array(z.string().regex(/^[^\s/,]+:\d+$/, "must be host:port")).min(1),
+    tls: z
+      .union([
+        z.boolean(),
+        z.strictObject({ ca: pem.optional(), cert: pem.optional(), key: pem.optional() }),
+      ])
+      .optional(),
+    sasl: z
+      .strictObject({
+        mechanism: z.enum(["plain", "scram-sha-256", "scram-sha-512"]),
+        username: z.string().min(1),
+        password: z.string().min(1),
+      })
+      .optional(),
+    relay: relay.optional(),
+    group: z.string().min(1).default("tallyhook"),
+    session_timeout_seconds: z.int().positive().default(30),
+    consume: z.array(input).default([]),
+  })
+  .refine(
+    ({ consume, relay }) => {
+      const topics = [...consume, ...(relay ? [relay] : [])].map((each) => each.topic);
+      return new Set(topics).size === topics.length;
+    },
+    { path: ["consume"], message: "each topic may be named once, and not be the relay's" },
+  );
+
+export const streamSettings = z
+  .strictObject({
+    webhooks: z.record(z.string().regex(/^[\w-]{1,64}$/), endpoint).default({}),
+    kafka: kafka.optional(),
+    debezium: z.boolean().default(false),
+    slot_lag_page_mb: z.number().positive().default(1024),
+    stall_page_minutes: z.number().nonnegative().default(15),
+  })
+  .prefault({});
+
+export type StreamSettings = z.output<typeof streamSettings>;
+export type Endpoint = z.output<typeof endpoint>;
+export type KafkaSettings = z.output<typeof kafka>;
+export type RelaySettings = z.output<typeof relay>;
+export type Input = z.output<typeof input>;

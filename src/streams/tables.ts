@@ -1,0 +1,94 @@
+import { sql } from "drizzle-orm";
+import {
+  bigint,
+  index,
+  integer,
+  json,
+  primaryKey,
+  smallint,
+  text,
+  uuid,
+} from "drizzle-orm/pg-core";
+import { bytea, instant, tallyhook } from "../platform/schema.ts";
+
+/** Read from the write-ahead log, never queried, so it has no index to slow a posting. */
+export const ledgerOutbox = tallyhook.table("ledger_outbox", {
+  id: uuid().notNull(),
+  createdAt: instant().notNull().defaultNow(),
+  sequence: bigint({ mode: "number" }).notNull(),
+  chain: smallint().notNull(),
+  key: text().notNull(),
+  // Not jsonb, whose numbers the replication client would round.
+  payload: text().notNull(),
+});
+
+/** How far each follower of the ledger has got. */
+export const streamCursors = tallyhook.table("stream_cursors", {
+  name: text().primaryKey(),
+  positions: bigint({ mode: "number" }).array().notNull(),
+  movedAt: instant().notNull().defaultNow(),
+});
+
+/** A trigger adds a row for each change to a break. It is numbered once it has committed. */
+export const breakEvents = tallyhook.table(
+  "break_events",
+  {
+    /** The id of its row in the break's history. */
+    id: bigint({ mode: "bigint" }).primaryKey(),
+    sequence: bigint({ mode: "number" }).unique(),
+    breakId: bigint({ mode: "bigint" }).notNull(),
+    tenant: text().notNull(),
+    action: text().notNull(),
+    at: instant().notNull(),
+    data: json().notNull(),
+  },
+  (table) => [
+    index("break_events_unnumbered")
+      .on(table.id)
+      .where(sql`sequence is null`),
+  ],
+);
+
+export const outgoingWebhooks = tallyhook.table(
+  "outgoing_webhooks",
+  {
+    id: bigint({ mode: "number" }).primaryKey().generatedAlwaysAsIdentity(),
+    endpoint: text().notNull(),
+    eventId: text().notNull(),
+    key: text().notNull(),
+    body: text().notNull(),
+    queuedAt: instant().notNull().defaultNow(),
+    attempts: integer().notNull().default(0),
+    dueAt: instant().notNull().defaultNow(),
+    failure: text(),
+    /** When it was delivered or skipped. */
+    doneAt: instant(),
+  },
+  (table) => [
+    index("outgoing_webhooks_waiting")
+      .on(table.endpoint, table.id)
+      .where(sql`done_at is null`),
+  ],
+);
+
+export const processedStreamEvents = tallyhook.table(
+  "processed_stream_events",
+  {
+    consumerGroup: text().notNull(),
+    messageId: text().notNull(),
+    processedAt: instant().notNull().defaultNow(),
+  },
+  (table) => [primaryKey({ columns: [table.consumerGroup, table.messageId] })],
+);
+
+export const parkedStreamMessages = tallyhook.table("parked_stream_messages", {
+  messageId: text().primaryKey(),
+  topic: text().notNull(),
+  partition: integer().notNull(),
+  offset: text().notNull(),
+  timestampMs: bigint({ mode: "number" }).notNull(),
+  headers: json().$type<Record<string, string>>().notNull(),
+  value: bytea().notNull(),
+  reason: text().notNull(),
+  parkedAt: instant().notNull().defaultNow(),
+});

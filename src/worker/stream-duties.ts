@@ -1,0 +1,54 @@
+import type { Service } from "../service/service.ts";
+import { effectsOf } from "../streams/effects.ts";
+import { checkStreams, tendOutbox } from "../streams/health.ts";
+import { deliverRound, pruneWebhooks, registerEndpoint } from "../streams/outgoing.ts";
+import type { Duty } from "./duty.ts";
+
+const QUEUE = "outgoing-webhooks";
+const WAKE_EVERY_MS = 500;
+
+export function streamDuties(service: Service): Duty[] {
+  const { db, config } = service;
+  const watch = async (): Promise<void> => {
+    await checkStreams(db, config.streams);
+    await tendOutbox(service, config.streams);
+  };
+  return [
+    { name: "watch-streams", cron: "* * * * *", run: watch },
+    { name: "prune-outgoing-webhooks", cron: "50 * * * *", run: () => pruneWebhooks(db) },
+  ];
+}
+
+/** Delivers outgoing webhooks. A new endpoint hears of whatever happens once this resolves. */
+export async function startStreamWork({ db, queues, config }: Service) {
+  const endpoints = new Map(Object.entries(config.streams.webhooks));
+  if (endpoints.size === 0) return { stop() {} };
+  for (const [name, endpoint] of endpoints) await registerEndpoint(db, name, endpoint);
+
+  const wake = (name: string) => queues.wake(QUEUE, name, { name });
+  queues.work<{ name: string }>(QUEUE, endpoints.size, async ({ name }) => {
+    const endpoint = endpoints.get(name);
+    if (endpoint !== undefined && (await deliverRound(db, name, endpoint))) wake(name);
+  });
+  // Any process may post, so workers look for new events rather than wait to be told.
+  const timer = setInterval(() => [...endpoints.keys()].forEach(wake), WAKE_EVERY_MS);
+  return { stop: () => clearInterval(timer) };
+}
+
+/** Streams to and from Kafka. Its client is loaded only if it is configured. */
+export async function startRelay(service: Service) {
+  const { db, log, mode, url, config } = service;
+  const { kafka } = config.streams;
+  const running: { stop(): Promise<void> }[] = [];
+  if (kafka?.consume.length) {
+    const { runConsumer } = await import("../streams/kafka/consumer.ts");
+    running.push(runConsumer({ db, log }, kafka, effectsOf(service, kafka.consume)));
+  }
+  if (kafka?.relay) {
+    const { runRelay } = await import("../streams/kafka/relay.ts");
+    running.push(
+      runRelay({ db, log, url: mode === "embedded" ? undefined : url }, kafka, kafka.relay),
+    );
+  }
+  return { stop: () => Promise.all(running.map((each) => each.stop())) };
+}

@@ -1,0 +1,171 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { listBreaks } from "../../src/breaks/breaks.ts";
+import { consume, retryParked } from "../../src/streams/consume.ts";
+import { effectsOf } from "../../src/streams/effects.ts";
+import { checkStreams } from "../../src/streams/health.ts";
+import { startRelay } from "../../src/worker/stream-duties.ts";
+import {
+  signStripe,
+  STRIPE_SECRET,
+  stripeCharge,
+  stripeEvent,
+} from "../providers/stripe-builders.ts";
+import { runCli, startCli } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
+import { testDatabase } from "../support/postgres.ts";
+import { needs } from "../support/servers.ts";
+import { startBroker, startProxy } from "./broker.ts";
+import { openRig } from "./rig.ts";
+
+const OFFSET_COMMIT = 8;
+const INPUTS = [
+  { type: "commands", topic: "commands", tenant: "default" },
+  { type: "events", topic: "stripe", source: "stripe" },
+];
+
+const accounts = ["asset:cash", "liability:wallet:u1"].map((code) =>
+  JSON.stringify({ key: code, type: "open_account", code, currency: "EUR" }),
+);
+const topUp = (key, amount, [debit, credit] = ["asset:cash", "liability:wallet:u1"]) =>
+  JSON.stringify({
+    key,
+    type: "transfer",
+    entries: [
+      { account: debit, currency: "EUR", direction: "debit", amount },
+      { account: credit, currency: "EUR", direction: "credit", amount },
+    ],
+  });
+
+async function open(t, address, { secret = STRIPE_SECRET, env } = {}) {
+  const kafka = { brokers: [address], consume: INPUTS, session_timeout_seconds: 2 };
+  const sources = { stripe: { provider: "stripe", secrets: [secret] } };
+  const rig = await openRig(t, env ?? (await testDatabase()).env, { sources, streams: { kafka } });
+  const balance = async (code) =>
+    (await rig.service.ledger.balances("default")).data.find(({ account }) => account === code)
+      ?.posted;
+  const effect = (topic) => effectsOf(rig.service, INPUTS).get(topic);
+  return { ...rig, balance, effect };
+}
+
+const messagesOf = (topic, values, headers = {}) =>
+  values.map((value, offset) => ({
+    topic,
+    partition: 0,
+    offset: String(offset),
+    timestampMs: Date.now(),
+    headers,
+    value: Buffer.from(value),
+  }));
+
+describe("the Kafka consumer", { ...needs("kcat"), concurrency: true }, () => {
+  test("a kill between commit and offset, and a replay from zero, change no balance", async (t) => {
+    const broker = await startBroker();
+    const proxy = await startProxy(broker);
+    const { db, env, service, start, balance } = await open(t, proxy.address);
+    const { headers, body } = signStripe(stripeEvent("charge.succeeded", stripeCharge("1", 900)));
+    await broker.produce("commands", [...accounts, topUp("a", 100), "{", topUp("b", 20)]);
+    await broker.produce("stripe", [body], { "Stripe-Signature": headers["stripe-signature"] });
+    service.inbox.work();
+
+    let offsetCommits = 0;
+    const isOffsetCommit = (request) => request.readInt16BE(4) === OFFSET_COMMIT;
+    proxy.swallows = (request) => isOffsetCommit(request) && ++offsetCommits > 0;
+    const doomed = startCli(["relay"], env);
+    await eventually(() => offsetCommits > 0);
+    await doomed.kill();
+    assert.notDeepEqual(await db.query("select from tallyhook.processed_stream_events"), []);
+    proxy.swallows = () => false;
+
+    const books = () => Promise.all(["liability:wallet:u1", "revenue:sales"].map(balance));
+    const relay = await start(startRelay);
+    await broker.produce("commands", [topUp("c", 3)]);
+    await eventually(async () => assert.deepEqual(await books(), ["123", "900"]));
+    await relay.stop();
+
+    // A new group starts at offset zero and has no record of what the old one processed.
+    service.config.streams.kafka.group = "replay";
+    await start(startRelay);
+    const replayed =
+      "select from tallyhook.processed_stream_events where consumer_group = 'replay'";
+    await eventually(async () => (await db.query(replayed)).length === 7);
+    assert.deepEqual(await books(), ["123", "900"]);
+    const { data } = await listBreaks(db);
+    assert.deepEqual(
+      data.map(({ subject }) => subject),
+      ["commands/0/3"],
+    );
+  });
+});
+
+test("a message is applied once, and only with its record", async () => {
+  const { db } = await testDatabase();
+  await db.query("create table applied (value text)");
+  const outage = Object.assign(new Error("lost"), { syscall: "read" });
+  let calls = 0;
+  const apply = async (tx, values) => {
+    await tx.query("insert into applied select unnest($1::text[])", [values]);
+    if (++calls === 1) throw outage;
+    return [];
+  };
+  const effect = { tenant: "default", read: ({ value }) => String(value), apply };
+  const messages = messagesOf("any", ["a", "b", "a", "breaks the \0 statement"]);
+  await assert.rejects(consume(db, "group", effect, messages), outage);
+  await consume(db, "group", effect, messages);
+  await consume(db, "group", effect, messages);
+  assert.deepEqual(await db.query("select value from applied"), [{ value: "a" }, { value: "b" }]);
+  assert.equal((await listBreaks(db)).data.length, 1);
+});
+
+test("bad commands are parked with their cause, and stop no other", async (t) => {
+  const { db, env, balance, effect } = await open(t, "127.0.0.1:1");
+  const bad = [
+    { value: "", says: /key/ },
+    { value: "\0not json", says: /not JSON/ },
+    { value: topUp("float", 1).replaceAll('"amount":1', '"amount":1.0'), says: /amount/ },
+    { value: topUp("a", 7), says: /first used for a different request/ },
+    { value: topUp("broke", 999, ["liability:wallet:u1", "asset:cash"]), says: /./, notice: true },
+  ];
+  const values = [...accounts, topUp("a", 100), ...bad.map(({ value }) => value), topUp("b", 20)];
+  await consume(db, "group", effect("commands"), messagesOf("commands", values));
+  assert.equal(await balance("liability:wallet:u1"), "120");
+
+  const { data } = await listBreaks(db);
+  for (const [index, { says, notice }] of bad.entries()) {
+    const found = data.find(({ subject }) => subject === `commands/0/${index + 3}`);
+    assert.match(found.summary, says);
+    assert.equal(found.severity, notice ? "notice" : "page");
+  }
+  const { stdout, stderr } = await runCli(["streams", "parked", "--json"], env);
+  assert.equal(JSON.parse(stdout).length, bad.length, stderr);
+});
+
+test("an event parked for its signature is applied once the secret is right", async (t) => {
+  const { env } = await testDatabase();
+  const wrong = await open(t, "127.0.0.1:1", { secret: "whsec_another", env });
+  const { db } = wrong;
+  const anHourAgoMs = Date.now() - 3_600_000;
+  const event = stripeEvent("charge.succeeded", stripeCharge("1", 900));
+  const { headers, body } = signStripe(event, STRIPE_SECRET, Math.floor(anHourAgoMs / 1000));
+  const message = { ...messagesOf("stripe", [body], headers)[0], timestampMs: anHourAgoMs };
+  await consume(db, "group", wrong.effect("stripe"), [message]);
+  const retry = (rig) => retryParked(db, "stripe", rig.effect("stripe"));
+  assert.deepEqual(await retry(wrong), { applied: 0, parked: 1 });
+
+  const right = await open(t, "127.0.0.1:1", { env });
+  assert.deepEqual(await retry(right), { applied: 1, parked: 0 });
+  right.service.inbox.work();
+  await eventually(async () => (await right.balance("revenue:sales")) === "900");
+  assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("a consumer that shows no sign of life pages", async (t) => {
+  const { db, service } = await open(t, "127.0.0.1:1");
+  const kinds = async () => {
+    await checkStreams(db, service.config.streams);
+    return (await listBreaks(db)).data.map(({ kind }) => kind);
+  };
+  assert.deepEqual(await kinds(), []);
+  await db.query("update tallyhook.stream_cursors set moved_at = now() - interval '16 minutes'");
+  assert.deepEqual(await kinds(), ["consumer_stalled"]);
+});

@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { listBreaks, openBreaks } from "../../src/breaks/breaks.ts";
+import { checkStreams } from "../../src/streams/health.ts";
+import { pruneWebhooks, redeliver, skipWebhook } from "../../src/streams/outgoing.ts";
+import { startStreamWork } from "../../src/worker/stream-duties.ts";
+import { runCli } from "../support/cli.ts";
+import { eventually } from "../support/eventually.ts";
+import { testDatabase } from "../support/postgres.ts";
+import { openRig, post, SECRET, startEndpoint } from "./rig.ts";
+
+async function open(t, more = {}) {
+  const endpoint = await startEndpoint(t);
+  const app = { url: endpoint.url, secrets: ["whsec_b2xkZXI=", SECRET], ...more };
+  const streams = { webhooks: { app }, stall_page_minutes: 0 };
+  const rig = await openRig(t, (await testDatabase()).env, { streams });
+  const received = () => endpoint.events.map(({ id }) => id);
+  const waiting = () =>
+    rig.db.query("select from tallyhook.outgoing_webhooks where done_at is null");
+  const receives = (ids) =>
+    eventually(async () => assert.deepEqual([received(), await waiting()], [ids, []]));
+  return { ...rig, endpoint, received, receives };
+}
+
+test("standardwebhooks verifies deliveries, which can be sent again until pruned", async (t) => {
+  const { db, env, start, receives } = await open(t);
+  await post(db, ["before the endpoint"]);
+  await start(startStreamWork);
+  await post(db, ["a"], "other");
+  const ids = await post(db, ["a", "a"]);
+  await receives(ids);
+
+  const { stdout, stderr } = await runCli(["streams", "redeliver", "app", "--event", ids[0]], env);
+  assert.equal(stdout, "Due now for app: 1.\n", stderr);
+  await receives([...ids, ids[0]]);
+
+  await db.query("update tallyhook.outgoing_webhooks set done_at = now() - interval '8 days'");
+  await pruneWebhooks(db);
+  await assert.rejects(redeliver(db, "app", { event: ids[0] }), { code: "unknown_event" });
+});
+
+test("an event that is refused holds back only its key, pages, and can be skipped", async (t) => {
+  const { db, service, start, endpoint, received, receives } = await open(t, { from: "beginning" });
+  const [refused, behind, other] = await post(db, ["a", "a", "b"]);
+  endpoint.accepts = ({ id }) => id !== refused;
+  await start(startStreamWork);
+  await eventually(() => endpoint.refusals >= 2);
+  assert.deepEqual(received(), [other]);
+
+  await checkStreams(db, service.config.streams);
+  const [found] = (await listBreaks(db)).data;
+  assert.equal(found.kind, "webhook_failing");
+  assert.match(found.summary, new RegExp(`${refused}: it answered HTTP 500`));
+
+  await skipWebhook(db, "app", refused);
+  await receives([other, behind]);
+  await checkStreams(db, service.config.streams);
+  assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("an endpoint can subscribe to breaks alone", async (t) => {
+  const { db, start, endpoint } = await open(t, { events: ["breaks"] });
+  await start(startStreamWork);
+  await post(db, ["a"]);
+  const planted = { kind: "planted", subject: "po_1", severity: "page", summary: "Short." };
+  await openBreaks(db, [{ tenant: "default", evidence: {}, ...planted }]);
+  await eventually(() => endpoint.events.length > 0);
+  assert.deepEqual(
+    endpoint.events.map(({ type, data }) => [type, data.subject]),
+    [["tallyhook.break.opened.v1", "po_1"]],
+  );
+});
