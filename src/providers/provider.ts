@@ -49,6 +49,8 @@ export interface Provider {
   fetch?(what: string): AsyncIterable<Fetched>;
   /** Lists, page by page, what happened since then. Present only when there are API credentials. */
   backfill?(since: Date): AsyncIterable<Fetched>;
+  /** How far back the provider lists events, where that is soon enough to matter. */
+  historyDays?: number;
 }
 
 /** The default export of a user's own module, which `provider: module` names. */

@@ -67,7 +67,7 @@ export function itemFacts(code: string, json: unknown, settings: AdyenSettings):
   if (!success && reader !== refund) return [];
   const { currency, value } = amount;
   const exponent = EXPONENTS[currency] ?? exponentOf(currency);
-  const said = { at: eventDate, authority: "event", object: json } as const;
+  const said = { at: eventDate, authority: "event", object: withMetadata(json) } as const;
   const item: Item = {
     code,
     success,
@@ -78,6 +78,14 @@ export function itemFacts(code: string, json: unknown, settings: AdyenSettings):
     tell: (subject, ...claims) => factsAbout(subject, said, claims),
   };
   return reader(item, settings, json);
+}
+
+/** Adyen flattens metadata into keys with a dot in them, which a template could not name. */
+function withMetadata(json: unknown): object {
+  const entries = Object.entries(valueAt(json, "additionalData") ?? {})
+    .filter(([key]) => key.startsWith("metadata."))
+    .map(([key, value]) => [key.slice("metadata.".length), value]);
+  return { ...(json as object), metadata: Object.fromEntries(entries) };
 }
 
 function authorisation(item: Item, settings: AdyenSettings): Fact[] {
@@ -94,7 +102,7 @@ function capture(item: Item, settings: AdyenSettings): Fact[] {
 
 /** Adyen may send the capture to the scheme again, under the same reference. */
 function captureFailed(item: Item, settings: AdyenSettings): Fact[] {
-  const part = settings.capture === "manual" ? item.reference : undefined;
+  const part = settings.multiple_captures ? item.reference : undefined;
   return item.tell({ ...item.payment, part }, { type: "failed", retryable: true });
 }
 

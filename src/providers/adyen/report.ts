@@ -76,7 +76,11 @@ export function readAdyenReport(
         ? "Modification Merchant Reference"
         : "Merchant Reference",
     );
-    const object = { merchantReference, merchantAccountCode: line.text("Merchant Account") };
+    const object = {
+      merchantReference,
+      merchantAccountCode: line.text("Merchant Account"),
+      additionalData: { shopperReference: line.text("Shopper Reference") },
+    };
     return settlementRow(
       { ...figures, payoutId: batch, movementId: reference ?? id, object },
       meaningOf(type.toLowerCase(), paymentId, reference, settings),
@@ -126,7 +130,7 @@ function meaningOf(
   type: string,
   paymentId: string | undefined,
   reference: string | undefined,
-  { capture }: AdyenSettings,
+  { multiple_captures }: AdyenSettings,
 ): RowMeaning {
   if (FEE_TYPES.has(type)) return { is: "fee" };
   if (RESERVE_TYPES.has(type)) return { is: "reserve" };
@@ -139,7 +143,7 @@ function meaningOf(
       return { is: "total", of: payment };
     case "capturefailed":
     case "settledreversed": {
-      const part = capture === "manual" ? reference : undefined;
+      const part = multiple_captures ? reference : undefined;
       return { is: "failure", of: { ...payment, part }, retryable: true };
     }
     case "refunded":

@@ -21,9 +21,18 @@ const page = z.looseObject({
 });
 
 /** What a reading can ask for: the resource that an event is about, or a payout's items. */
-const request = z.union([z.object({ items_of: entity }), z.object({ event: entity })]);
+const request = z.union([z.object({ items_of: identifier }), z.object({ event: entity })]);
 
-export function linkedId(event: unknown): unknown {
+/** Keeps only what is read later, so that a request is short and holds nothing personal. */
+export function resourceRequest(event: unknown): string {
+  const { id, resource_type, action, created_at } = shaped(eventSchema, event, "event");
+  const name = LINK_NAMES.get(resource_type) ?? "";
+  const links = { [name]: shaped(identifier, linkedId(event), `event.links.${name}`) };
+  const time = new Date(created_at).toISOString();
+  return JSON.stringify({ event: { id, created_at: time, resource_type, action, links } });
+}
+
+function linkedId(event: unknown): unknown {
   const name = LINK_NAMES.get(String(valueAt(event, "resource_type")));
   return name && valueAt(event, "links", name);
 }
@@ -54,17 +63,18 @@ export function gocardlessApi(settings: GocardlessSettings): Pick<Provider, "fet
     }
   }
 
-  async function withResource(event: { id: string }): Promise<Fetched> {
-    const type = shaped(eventSchema, event, "event").resource_type;
-    const id = shaped(identifier, linkedId(event), `event.links.${LINK_NAMES.get(type)}`);
+  async function get(type: string, id: string) {
     const url = apiAddress(base, `/${type}/${encodeURIComponent(id)}`);
-    const answer = await getJson(z.object({ [type]: entity }), url, { headers });
-    return {
-      deliveries: [eventDelivery(`${event.id}:resource`, { event, resource: answer[type] })],
-    };
+    return (await getJson(z.object({ [type]: entity }), url, { headers }))[type]!;
   }
 
-  async function* itemsOf(payout: { id: string }): AsyncIterable<Fetched> {
+  async function withResource(event: z.infer<typeof entity>): Promise<Fetched> {
+    const resource = await get(String(event.resource_type), String(linkedId(event)));
+    return { deliveries: [eventDelivery(`${event.id}:resource`, { event, resource })] };
+  }
+
+  async function* itemsOf(payoutId: string): AsyncIterable<Fetched> {
+    const payout = await get("payouts", payoutId);
     const listed = [];
     for await (const { entries } of list("payout_items", itemSchema, { payout: payout.id })) {
       listed.push(...entries);

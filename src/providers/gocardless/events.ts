@@ -15,7 +15,6 @@ export const eventSchema = z.object({
   created_at: isoTime,
   resource_type: identifier,
   action: identifier,
-  links: z.record(z.string(), z.unknown()).default({}),
 });
 
 export type GocardlessEvent = z.infer<typeof eventSchema>;
@@ -28,7 +27,6 @@ export const resourceSchema = z.object({
   amount: z.int(),
   currency,
   created_at: isoTime,
-  status: z.string().optional(),
   reference: z.string().nullish(),
   arrival_date: z.iso.date().nullish(),
   links: z.object({ payment: identifier.nullish() }).optional(),

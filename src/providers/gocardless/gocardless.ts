@@ -1,7 +1,7 @@
 import { delivery, ignored, parseJson, shaped, valueAt } from "../payload.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { requireHeader, requireHmac } from "../signatures.ts";
-import { API_URLS, eventDelivery, gocardlessApi } from "./api.ts";
+import { API_URLS, eventDelivery, gocardlessApi, resourceRequest } from "./api.ts";
 import { eventFacts, eventSchema, movesMoney } from "./events.ts";
 import { keptRows } from "./items.ts";
 import { readGocardlessReport } from "./report.ts";
@@ -33,9 +33,9 @@ function read(json: unknown, settings: GocardlessSettings): Reading {
   if (!movesMoney(event)) return ignored(`${event.resource_type}.${event.action} moves no money`);
   const resource = valueAt(json, "resource");
   if (resource === undefined) {
-    return { outcome: "understood", facts: [], fetch: [JSON.stringify({ event: given })] };
+    return { outcome: "understood", facts: [], fetch: [resourceRequest(given)] };
   }
   const paidOut = event.resource_type === "payouts" && event.action === "paid";
-  const fetch = paidOut ? [JSON.stringify({ items_of: resource })] : undefined;
+  const fetch = paidOut ? [JSON.stringify({ items_of: valueAt(resource, "id") })] : undefined;
   return { outcome: "understood", facts: eventFacts(event, resource), fetch };
 }

@@ -76,9 +76,10 @@ function typeOf(line: ReportLine): string {
   const debit = line.amountOrZero("gross_amount", line.currency("currency")) < 0n;
   if (line.text("refunds.id") !== "") return debit ? "payment_refunded" : "refund_funds_returned";
   if (line.text("payments.id") === "") return line.text("resources.type") || "unnamed";
-  if (!debit) return "payment_paid_out";
-  const words = ["type", "status"].map((name) => line.text(`resources.${name}`)).join(" ");
-  return /charged?[\s_-]?back/i.test(words) ? "payment_charged_back" : "payment_failed";
+  // The status is that of today, so it says nothing about money that was paid out earlier.
+  const words = line.text("resources.type") + (debit ? line.text("resources.status") : "");
+  if (/charged?[\s_-]?back/i.test(words)) return "payment_charged_back";
+  return debit ? "payment_failed" : "payment_paid_out";
 }
 
 function rowsOf(line: ReportLine, offset: boolean, toId: (key: string) => string): SettlementRow[] {

@@ -33,6 +33,7 @@ export function paypal(settings: PaypalSettings): Provider {
       return [deliveryOf(parseJson(request.body), request.body)];
     },
     read: (body) => read(parseJson(body), settings),
+    historyDays: 30,
     readReport: (file) => readPaypalReport(file, settings),
     ...(settings.client_id && { backfill: (since: Date) => listEvents(since, settings) }),
   };

@@ -148,14 +148,14 @@ function meaningOf({ type, movementId, grossMinor }: RowFigures, parentId?: stri
   const ids = [movementId];
   const paymentIds = knownIds(parentId);
   const credit = grossMinor > 0n;
-  // A debit under a payment's code is a purchase of ours, and a credit under a refund's undoes one.
+  // A debit under a payment's code is a purchase of ours.
   if (type.startsWith("T00")) {
     return credit
       ? { is: "total", of: { kind: "payment", ids, part: movementId } }
       : { is: "other" };
   }
   if (type === "T1107") {
-    return credit ? { is: "other" } : { is: "total", of: { kind: "refund", ids, paymentIds } };
+    return credit ? { is: "unknown" } : { is: "total", of: { kind: "refund", ids, paymentIds } };
   }
   if (/^T(1106|120[125])$/.test(type))
     return { is: "total", of: disputeLeg(movementId, paymentIds) };

@@ -69,7 +69,14 @@ function certificateAddress(address: string, hosts: string[]): URL {
 
 async function downloadCertificate(url: URL): Promise<Certificate> {
   // One attempt: PayPal is waiting for the answer, and sends the event again if it fails.
-  const pem = await getBytes(url, { attempts: 1, timeoutMs: DOWNLOAD_TIMEOUT_MS });
+  const pem = await getBytes(url, { attempts: 1, timeoutMs: DOWNLOAD_TIMEOUT_MS }).catch(
+    (error: Error) => {
+      const why = `PayPal-Cert-Url: ${error.message}`;
+      throw error instanceof Refusal
+        ? badSignature(why)
+        : new Refusal("certificate_unavailable", why, { status: 503 });
+    },
+  );
   const { publicKey, validTo } = asBadSignature(() => new X509Certificate(pem));
   return { key: publicKey, validToMs: Date.parse(validTo) };
 }

@@ -23,7 +23,7 @@ export function readMappedReport(
 ): AsyncIterable<SettlementRow[]> {
   const { columns, decimal, date_order } = mapping;
   const layout = {
-    required: Object.values(columns),
+    required: [...Object.values(columns), ...Object.values(mapping.fields)],
     amounts: knownIds(columns.gross, columns.fee),
     dates: [columns.time],
     spelling: { decimal, date_order },
@@ -50,9 +50,23 @@ export function readMappedReport(
       feeMinor: columns.fee === undefined ? 0n : line.amountOrZero(columns.fee, currency),
       feeId: meaning.is === "total" ? feeIdOf(meaning.of) : id,
       at: line.time(columns.time, timezone),
+      object: objectOf(line, mapping.fields),
     };
     return settlementRow(figures, meaning);
   });
+}
+
+/** The mapped cells, nested as an event's payload would have them. */
+function objectOf(line: ReportLine, fields: ReportMapping["fields"]): object {
+  const object: Record<string, unknown> = Object.create(null);
+  for (const [path, column] of Object.entries(fields)) {
+    const names = path.split(".");
+    const last = names.pop()!;
+    let holder = object;
+    for (const name of names) holder = (holder[name] ??= Object.create(null)) as typeof object;
+    holder[last] = line.text(column);
+  }
+  return object;
 }
 
 function meaningOf(

@@ -25,6 +25,7 @@ export function stripe(settings: StripeSettings): Provider {
       return [delivery(valueAt(event, "id"), request.body, correlationOf(object))];
     },
     read: (body) => read(parseJson(body), settings),
+    historyDays: 30,
     readReport: (file) => readStripeReport(file, settings),
     ...(settings.api_key && stripeApi(settings, settings.api_key)),
   };

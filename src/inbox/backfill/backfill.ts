@@ -1,0 +1,113 @@
+import { and, eq, lt } from "drizzle-orm";
+import { closeBreaks, openBreaks } from "../../breaks/breaks.ts";
+import type { Sql } from "../../platform/database.ts";
+import { describeError } from "../../platform/log.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import type { ProviderSource } from "../../providers/list.ts";
+import type { OpenSource } from "../context.ts";
+import type { Inbox } from "../inbox.ts";
+import { backfillCursors } from "./tables.ts";
+
+export interface BackfillSummary {
+  source: string;
+  since: string;
+  /** Events, rows and files that the provider listed, whether or not they were known. */
+  listed: number;
+  /** Set when the provider no longer lists the start of the period. */
+  gap_until?: string;
+}
+
+const HOUR_MS = 3_600_000;
+/** Providers list some events late, and their clocks are not ours. */
+const OVERLAP_MS = HOUR_MS;
+/** Webhooks still arrive meanwhile, so a short outage wakes nobody. */
+const PAGE_AFTER_MS = HOUR_MS;
+
+export function backfillableSources({ context }: Inbox): OpenSource[] {
+  return [...context.opened.values()].filter(({ provider }) => provider.backfill !== undefined);
+}
+
+/** Stores what the provider lists, from `since` or else from where the last whole run ended. */
+export async function backfill(
+  inbox: Inbox,
+  { source, provider }: OpenSource,
+  now: Date,
+  since?: Date,
+): Promise<BackfillSummary> {
+  if (provider.backfill === undefined) {
+    const why = "its provider lists no events, or it has no API credentials";
+    throw new Refusal("no_backfill", `The source ${source.name} cannot be backfilled: ${why}.`);
+  }
+  const { db } = inbox.context;
+  const through = await cursorOf(db, source.name, now);
+  const from = since ?? new Date(through.getTime() - OVERLAP_MS);
+  const summary: BackfillSummary = { source: source.name, since: from.toISOString(), listed: 0 };
+  for await (const fetched of provider.backfill(from)) {
+    await inbox.accept(source, fetched);
+    summary.listed += "deliveries" in fetched ? fetched.deliveries.length : 1;
+  }
+  const oldest = new Date(now.getTime() - (provider.historyDays ?? Infinity) * 24 * HOUR_MS);
+  if (from < oldest) summary.gap_until = oldest.toISOString();
+
+  // Lists come newest first, so only a whole run that reaches back to the cursor may move it.
+  if (from > through) return summary;
+  await db.transaction(async (tx) => {
+    if (through < oldest) await reportGap(tx, source, through, oldest);
+    await closeBreaks(tx, [failureKey(source)], "a backfill succeeded");
+    const { source: name, through: cursor } = backfillCursors;
+    await tx.orm
+      .update(backfillCursors)
+      .set({ through: now.toISOString() })
+      .where(and(eq(name, source.name), lt(cursor, now.toISOString())));
+  });
+  return summary;
+}
+
+/** The scheduled run. Nobody is watching it, so a failure becomes a break. */
+export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date): Promise<void> {
+  const { db, log } = inbox.context;
+  try {
+    await backfill(inbox, open, now);
+  } catch (error) {
+    const { name } = open.source;
+    log.warn({ err: error, source: name }, "the backfill failed");
+    const through = await cursorOf(db, name, now);
+    await openBreaks(db, [
+      {
+        ...failureKey(open.source),
+        severity: now.getTime() - through.getTime() > PAGE_AFTER_MS ? "page" : "notice",
+        summary: `The backfill of ${name} fails, so a lost webhook stays lost: ${describeError(error)}`,
+        evidence: { complete_through: through.toISOString() },
+      },
+    ]);
+  }
+}
+
+/** A new source starts now: booking its history is a decision, made with `backfill --since`. */
+async function cursorOf(db: Sql, source: string, now: Date): Promise<Date> {
+  const [cursor] = await db.orm
+    .insert(backfillCursors)
+    .values({ source, through: now.toISOString() })
+    .onConflictDoUpdate({ target: backfillCursors.source, set: { source } })
+    .returning();
+  return new Date(cursor!.through);
+}
+
+function failureKey({ name, tenant }: ProviderSource) {
+  return { tenant, kind: "backfill_failing", source: name, subject: name };
+}
+
+async function reportGap(tx: Sql, { name, tenant }: ProviderSource, from: Date, until: Date) {
+  const period = `${from.toISOString()} to ${until.toISOString()}`;
+  await openBreaks(tx, [
+    {
+      tenant,
+      kind: "backfill_gap",
+      source: name,
+      subject: period,
+      severity: "notice",
+      summary: `${name} was not backfilled from ${period}, and no longer lists those events.`,
+      evidence: { from: from.toISOString(), until: until.toISOString() },
+    },
+  ]);
+}
