@@ -50,7 +50,8 @@ export function readAmountCell(text: string, currency: string, spelling: Spellin
   const [number] = NUMBER.exec(text) ?? [];
   const sign = number === undefined ? undefined : signAround(text.replace(number, " "), currency);
   if (number === undefined || sign === undefined) {
-    throw new Refusal("bad_amount", `"${text}" is not an amount in ${currency}`);
+    const hint = /\dE[+-]?\d/i.test(text) ? "; a spreadsheet rounds what it writes that way" : "";
+    throw new Refusal("bad_amount", `"${text}" is not an amount in ${currency}${hint}`);
   }
   const decimal = spelling.decimal ?? decimalShownBy(number);
   if (decimal === undefined && /[.,]/.test(number)) {
@@ -101,6 +102,7 @@ const MONTHS = [
 ];
 const TIME =
   /(?:T|,?\s+(?:at\s)?)(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?\s*([AP]M)?\s*(?:Z|UTC|GMT)?(?:([+-])(\d\d?):?(\d\d)?)?$/i;
+const DATE_CHARS_MAX = 80;
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+/;
 
 /** Reads `2026-01-05`, `5.1.26`, `01/05/2026`, `5 Jan 2026` or `20260105`, dropping any time. */
@@ -132,7 +134,7 @@ export function readTimeCell(text: string, spelling: Spelling = {}): Date {
 }
 
 function splitTime(text: string) {
-  const time = TIME.exec(text);
+  const time = text.length > DATE_CHARS_MAX ? null : TIME.exec(text);
   return { day: text.slice(0, time?.index), time };
 }
 

@@ -67,7 +67,11 @@ export function countLineEnds(text: string): number {
 }
 
 export function refuseFile(code: string, place: string, cause: string): Refusal {
-  return new Refusal(code, `${place}: ${cause}`, { status: 422 });
+  // A cause quotes the file, whose text may be long and must not steer a terminal.
+  const quoted = (
+    cause.length > 400 ? `${cause.slice(0, 200)}...${cause.slice(-200)}` : cause
+  ).replaceAll(/\p{Cc}/gu, " ");
+  return new Refusal(code, `${place}: ${quoted}`, { status: 422 });
 }
 
 /** The same error, with the place in front of its message if it is a refusal. */

@@ -35,7 +35,7 @@ const CREDIT_MARKS = ["c", "cr", "crdt", "credit", "crédit", "h", "haben", "bij
 const BOOKED_MARKS = ["book", "booked", "posted", "completed", "settled", "cleared", "gebucht"];
 const PENDING_MARKS = ["pdng", "pending", "declined", "failed", "cancelled", "vorgemerkt"];
 const SUMMARY =
-  /^((sub|grand )?totals?|sum|summe|totaal|(opening|closing) balance|\w*saldo|solde)\b/i;
+  /^((sub|grand )?totals?|sum|summe|totaal|(opening|closing) balance|(balance )?(brought|carried) forward|\w*saldo|solde)\b/i;
 
 /** Reads a bank's CSV export: one statement for each account and currency in it. */
 export async function* readBankCsv(
@@ -102,17 +102,15 @@ class RowReader {
     this.#account = account;
   }
 
-  /** A note or a total, rather than an entry. */
+  /** A note, a total or a balance brought forward, rather than an entry. */
   isRemark(row: CsvRow): boolean {
     const { date, amount, debit, credit } = this.#mapping.columns;
-    if (/^\d/.test(row.cell(date))) return false;
-    if (row.cells.some((cell) => SUMMARY.test(cell.trim())) && !/\d/.test(row.cell(date)))
-      return true;
+    const dated = /\d/.test(row.cell(date)) && !SUMMARY.test(row.cell(date));
+    const priced = [amount, debit, credit].some((column) => /\d/.test(cellOf(row, column) ?? ""));
+    if (dated && priced) return false;
+    if (row.cells.some((cell) => SUMMARY.test(cell.trim()))) return true;
     const filled = row.cells.filter((cell) => cell.trim() !== "");
-    const hasAmount = [amount, debit, credit].some((column) =>
-      /\d/.test(cellOf(row, column) ?? ""),
-    );
-    return !hasAmount && filled.length <= 2;
+    return !priced && filled.length <= 2 && !/^\d/.test(row.cell(date));
   }
 
   ownerOf(row: CsvRow): Owner {
@@ -124,15 +122,12 @@ class RowReader {
     return { account, currency };
   }
 
-  /** Undefined for a row that is not booked, or only brings a balance forward. */
+  /** Undefined for a row that is not booked. */
   lineOf(row: CsvRow, currency: string): Line | undefined {
     const { columns } = this.#mapping;
     if (!this.#isBooked(row)) return undefined;
     const amountMinor = this.#signedAmount(row, currency);
-    if (amountMinor === undefined) {
-      if (cellOf(row, columns.balance)) return undefined;
-      throw new Refusal("bad_amount", "the row has no amount");
-    }
+    if (amountMinor === undefined) throw new Refusal("bad_amount", "the row has no amount");
     const valueDate = cellOf(row, columns.value_date);
     return lineOf({
       amountMinor,

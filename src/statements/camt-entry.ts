@@ -110,7 +110,8 @@ export function signedAmountIn(xml: Xml): Money {
 
 export function dateIn(xml: Xml | undefined): string | undefined {
   const text = textAt(xml, "Dt") ?? textAt(xml, "DtTm") ?? textAt(xml);
-  return text === undefined ? undefined : readBankDate(text);
+  // Some systems write the year 1 for no date.
+  return text === undefined || text.startsWith("000") ? undefined : readBankDate(text);
 }
 
 export function isTrue(text: string | undefined): boolean {

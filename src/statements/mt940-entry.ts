@@ -61,7 +61,10 @@ function nearest(monthDay: string, valueDate: string): string | undefined {
 
 /** The line, with what its narrative adds. */
 export function describeEntry({ line, currency, narrative }: Entry): Line {
-  const unbroken = narrative.join("");
+  // One space at the end of a line can be part of the text. More are padding.
+  const unbroken = narrative
+    .map((text) => (/( |\?\d?) $/.test(text) ? text.trimEnd() : text))
+    .join("");
   const told = readNumbered(unbroken) ?? readKeyed(unbroken) ?? { text: unwrap(narrative) };
   const stated = `${line.text} ${unbroken}`;
   const original = amountAfter("OCMT", stated);

@@ -10,7 +10,7 @@ import type { Balance } from "./statement.ts";
 const TAG = /^(?:.*\{4:)?\s*:(2[01]|25P?|28C?|13D?|34F|6[02][FM]?|6[145]|86|90[CD]|NS):/i;
 const HEADING_TAG = /^(2|13)/;
 const END_OF_MESSAGE = /^-(\}.*|\s*)$/;
-const BALANCE = /^([CD])\s*(\d{6})\s*([A-Z]{3})?\s*(\d+(?:[,.]\d*)?)$/;
+const BALANCE = /^([CD])\s*(\d{6})\s*([A-Z]{3})?\s*(\d+(?:[,.]\d*)?)(?:\s*-\}.*)?$/;
 const TOTAL = /^\d+[A-Z]{3}(\d+(?:[,.]\d*)?)$/;
 
 /** One message, from `:20:` on. */
@@ -39,6 +39,11 @@ export class Mt940Reader implements RecordReader {
 
   constructor(pieces: PieceQueue) {
     this.#pieces = pieces;
+  }
+
+  split(text: string): string[] {
+    // An old German convention for a line break.
+    return text.includes("@@:") ? text.split("@@") : [text];
   }
 
   opens(text: string, open: TextRecord | undefined) {
@@ -165,7 +170,12 @@ function readBalance(message: Message, { tag, lines, endsFile }: TextRecord): Ba
   }
   const size = parseAmount(amount.replace(",", "."), currency);
   const amountMinor = mark === "D" ? -size : size;
-  return { amountMinor, date: readBankDate(date), interim: tag.endsWith("M") };
+  // The first statement of an account may have no date to open on.
+  return {
+    amountMinor,
+    date: date === "000000" ? undefined : readBankDate(date),
+    interim: tag.endsWith("M"),
+  };
 }
 
 function checkTotal(message: Message, mark: "C" | "D", text: string): void {

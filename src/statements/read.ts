@@ -86,11 +86,12 @@ async function identify(file: FileBytes, setting: string | undefined) {
 function declaredEncoding(bytes: Buffer): string | undefined {
   // The declaration is ASCII, with a zero beside each letter in UTF-16.
   const start = bytes.toString("latin1", 0, 400).replaceAll("\0", "");
-  return /^[^<]{0,8}<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)/i.exec(start)?.[1];
+  // A UTF-8 byte order mark outranks it: an editor has saved the file again.
+  return /^(?!\xEF)[^<]{0,8}<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)/i.exec(start)?.[1];
 }
 
 function formatOf(head: string): "xml" | "mt940" | "bai2" | undefined {
   if (/^\s*<[?!\w]/.test(head)) return "xml";
-  if (/(^[\p{Cc} ]*|\{4:):(20|25):/mu.test(head)) return "mt940";
-  return /^ *01,.*,2\/? *$|^ *01,.*\s+(02|88),.*\/ *$/m.test(head) ? "bai2" : undefined;
+  if (/(^[\p{Cc} ]*|\{4:|@@):(20|25):/mu.test(head)) return "mt940";
+  return /^ *01,.*(,2\/? *$|\/\s*(02|88),)/m.test(head) ? "bai2" : undefined;
 }

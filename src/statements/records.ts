@@ -14,6 +14,8 @@ export interface TextRecord {
 }
 
 export interface RecordReader {
+  /** The lines in one line of a file whose sender runs them together. */
+  split(text: string): string[];
   /** Whether a line starts a record, given the one before. If not, it continues that one. */
   opens(text: string, open: TextRecord | undefined): { tag: string; rest: string } | undefined;
   read(record: TextRecord): void;
@@ -39,7 +41,9 @@ export async function* feedRecords(
   const close = (record = open) => record && at(record.line, () => reader.read(record));
   const take = (raw: string) => {
     line += 1;
-    const text = withoutControls(raw);
+    for (const text of reader.split(withoutControls(raw))) add(text);
+  };
+  const add = (text: string) => {
     if (text.trim() === "") return;
     const start = reader.opens(text, open);
     openChars = (start ? 0 : openChars) + text.length;
