@@ -130,8 +130,10 @@ export async function findAgedHolds(
     currency: string;
   }>(
     `select id, reference, booked, date, leg.* from (
-       select hold.id, coalesce(reference, metadata ->> 'id') as reference, batch, booked, chain,
-              sequence, (effective_at at time zone $3)::date as date
+       select hold.id, batch, booked, chain, sequence, (effective_at at time zone $3)::date as date,
+              coalesce(reference, case when booked then coalesce(
+                metadata ->> 'payout', metadata ->> 'refund', metadata ->> 'payment') end
+              ) as reference
        from tallyhook.open_holds as hold, lateral (
          select * from tallyhook.transactions where id = hold.id offset 0) as t
        where hold.expires_at is null and tenant = $2

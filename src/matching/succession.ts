@@ -46,12 +46,13 @@ export function relate(
   others: StoredStatement[],
 ): Relation {
   if (incoming.kind !== stored.kind || isFinal(incoming) !== isFinal(stored)) return "overlaps";
+  if (isUnpagedCopy(incoming, stored, others)) return "replaces";
   if (arePagesOfOne(incoming, stored)) return "apart";
   if (corrects(incoming, stored, sharing, others)) {
     return isOlder(incoming, stored) || isTranslation(incoming, stored) ? "repeats" : "replaces";
   }
   if (follows(incoming, stored) || follows(stored, incoming)) return "apart";
-  if (!hasBalances(incoming) || !hasBalances(stored)) return "overlaps";
+  if (!isFinal(incoming)) return "overlaps";
   if (spans(stored, incoming) && sharing.shared >= incoming.lines) return "repeats";
   if (spans(incoming, stored) && sharing.shared * 2 >= sharing.lines) return "replaces";
   return canOverlap(incoming, stored) ? "overlaps" : "apart";
@@ -131,6 +132,22 @@ function follows(later: StoredStatement, earlier: StoredStatement): boolean {
       (spans(later, earlier) || spans(earlier, later))
     )
   );
+}
+
+/** The whole of a statement whose later page is `stored`. */
+function isUnpagedCopy(
+  incoming: StoredStatement,
+  stored: StoredStatement,
+  others: StoredStatement[],
+): boolean {
+  const isFirstPage = (one: StoredStatement) =>
+    one.page === 1 &&
+    !one.whole &&
+    one.label === stored.label &&
+    one.lastDate === stored.lastDate &&
+    one.openingMinor === incoming.openingMinor;
+  const unpaged = isFinal(incoming) && incoming.page === 1 && incoming.whole;
+  return unpaged && stored.page > 1 && others.some(isFirstPage);
 }
 
 function arePagesOfOne(one: StoredStatement, other: StoredStatement): boolean {
