@@ -1,8 +1,8 @@
 import { dateOf, fullYear } from "../platform/calendar.ts";
 import type { Column, CsvRow } from "../platform/csv.ts";
 import { Refusal } from "../platform/refusal.ts";
-import { parseAmount } from "./amounts.ts";
-import { isCurrency } from "./currencies.ts";
+import { parseAmount, rescale } from "./amounts.ts";
+import { exponentOf, isCurrency } from "./currencies.ts";
 
 /** How one file writes numbers and dates. A cell that could be read two ways needs it. */
 export interface Spelling {
@@ -36,6 +36,7 @@ export async function learnSpelling(
 }
 
 const PLAIN_AMOUNT = /^-?\d+\.\d\d$/;
+const SCIENTIFIC = /^([+-]?\d)[.,](\d{1,30})E([+-]?\d\d?)$/i;
 const NUMBER = /[.,]?\d(?:[\d.,'’\s]*\d)?/;
 const GROUPED = /^(?:\d*|[1-9]\d{0,2}(?:[.,'’\s]\d{2,3})*[.,'’\s]\d{3})$/;
 const CURRENCY_SIGN = /(?:US|CA|AU|NZ|HK|[ACRS])?\p{Sc}|kr\.?|zł|Kč|Fr\./u;
@@ -47,11 +48,11 @@ const SIGNS = new Map([
 /** Reads `-1,234.50`, `1.234,50-`, `(1 234,50)`, `€12.50` or `12.50 DR` as signed minor units. */
 export function readAmountCell(text: string, currency: string, spelling: Spelling = {}): bigint {
   if (spelling.decimal !== "," && PLAIN_AMOUNT.test(text)) return parseAmount(text, currency);
+  if (SCIENTIFIC.test(text)) return readScientific(text, currency);
   const [number] = NUMBER.exec(text) ?? [];
   const sign = number === undefined ? undefined : signAround(text.replace(number, " "), currency);
   if (number === undefined || sign === undefined) {
-    const hint = /\dE[+-]?\d/i.test(text) ? "; a spreadsheet rounds what it writes that way" : "";
-    throw new Refusal("bad_amount", `"${text}" is not an amount in ${currency}${hint}`);
+    throw new Refusal("bad_amount", `"${text}" is not an amount in ${currency}`);
   }
   const decimal = spelling.decimal ?? decimalShownBy(number);
   if (decimal === undefined && /[.,]/.test(number)) {
@@ -64,6 +65,14 @@ export function readAmountCell(text: string, currency: string, spelling: Spellin
     throw new Refusal("bad_amount", `"${text}" is not an amount with "${mark}" as decimal mark`);
   }
   return sign * parseAmount(`${whole.replaceAll(/\D/g, "")}.${fraction}`, currency);
+}
+
+/** A spreadsheet rounds what it writes as 1.25E+03, so the digits must reach the minor unit. */
+function readScientific(text: string, currency: string): bigint {
+  const [, whole = "", fraction = "", power] = SCIENTIFIC.exec(text) ?? [];
+  const places = fraction.length - Number(power);
+  if (places >= exponentOf(currency)) return rescale(BigInt(whole + fraction), places, currency);
+  throw new Refusal("bad_amount", `"${text}" may have been rounded by a spreadsheet`);
 }
 
 /** The sign given by what stands around a number, or undefined if anything else is there. */

@@ -19,9 +19,9 @@ export function joinTexts(texts: readonly (string | undefined)[]): string {
   return texts.filter(Boolean).join(" ");
 }
 
-/** Control characters mean nothing to a reader, and PostgreSQL refuses NUL. */
+/** Makes plain spaces of no-break spaces and control characters. PostgreSQL refuses NUL. */
 export function withoutControls(text: string): string {
-  return text.replaceAll(/\p{Cc}/gu, " ");
+  return text.replaceAll(/[\p{Cc}\u00A0]/gu, " ");
 }
 
 /** Reads YYYY-MM-DD, with anything after it, or YYMMDD. */

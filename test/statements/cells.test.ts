@@ -5,6 +5,7 @@ import { readAmountCell, readDateCell, readTimeCell } from "../../src/money/cell
 test("amounts are read in their usual spellings", () => {
   const credits = [
     "1234.5",
+    "1.23450E+03",
     "+1,234.50",
     "1.234,50",
     "1\u00A0234,50 €",

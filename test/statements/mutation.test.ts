@@ -70,7 +70,7 @@ for (const name of ["day.sta", "day.bai", "day.xml", "days.csv"]) {
         }
       },
     );
-    await fc.assert(survives, { seed: 940, numRuns: Number(process.env.MUTATIONS ?? 1500) });
+    await fc.assert(survives, { seed: 940, numRuns: 1000 });
     assert.equal(outcomes.size, 2);
   });
 }

@@ -6,8 +6,12 @@ import { test } from "node:test";
 import { listBreaks } from "../../src/breaks/breaks.ts";
 import { pickUp } from "../../src/inbox/pickup/pickup.ts";
 import { pickupSettings } from "../../src/inbox/pickup/settings.ts";
+import { pickupDuties } from "../../src/worker/pickup-duties.ts";
+import { eventually } from "../support/eventually.ts";
 import { testDatabase } from "../support/postgres.ts";
 import { needs, scratchFolder } from "../support/servers.ts";
+import { startTestService } from "../support/service.ts";
+import { camt } from "./camt-writer.ts";
 import { startBucket, startSshd } from "./pickup-servers.ts";
 
 const { db } = await testDatabase();
@@ -119,4 +123,25 @@ test("S3 gives each version once, across pages, and a short download stores noth
   assert.deepEqual(await source.run(), ["in/b=SECOND"]);
   assert.deepEqual(bucket.fetched, ["in/a", "in/b", "in/a", "in/b"]);
   assert.deepEqual(await source.breaks(), []);
+});
+
+test("the duty imports a statement, and a refused file pages", async () => {
+  const path = scratchFolder();
+  const account = "DE02120300000000202051";
+  const entries = [{ amountMinor: -750n, text: "Account fee" }];
+  const statement = camt({ account, date: "2026-01-05", entries });
+  writeFileSync(join(path, "good.xml"), statement);
+  writeFileSync(join(path, "cut.xml"), statement.subarray(0, -40));
+  const rules = [{ text: "fee", account: "expense:fees:main" }];
+  const pickup = { type: "folder", path, quiet_seconds: 0 };
+  const { service, balances, breaks } = await startTestService({
+    sources: { main: { provider: "bank", account, rules, pickup } },
+  });
+  for (const duty of pickupDuties(service)) await duty.run();
+  await eventually(async () => {
+    assert.equal((await balances())["expense:fees:main EUR"], 750n);
+    const refused = (await breaks()).find(({ kind }) => kind === "file_refused");
+    assert.deepEqual([refused.subject, refused.severity], ["cut.xml", "page"]);
+    return true;
+  });
 });
