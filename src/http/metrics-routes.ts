@@ -44,7 +44,6 @@ function gaugesOf(status: Reading | undefined): Registry {
   const registry = new Registry();
   function gauge(name: string, help: string, samples: Sample[]): void {
     const known = samples.filter(([value]) => value !== undefined);
-    if (known.length === 0) return;
     const labelNames = Object.keys(known[0]?.[1] ?? {});
     const metric = new Gauge({
       name: `tallyhook_${name}`,
@@ -52,6 +51,8 @@ function gaugesOf(status: Reading | undefined): Registry {
       labelNames,
       registers: [registry],
     });
+    // A gauge with no labels starts at zero, which would read as a measurement.
+    metric.remove({});
     for (const [value, labels = {}] of known) metric.set(labels, value!);
   }
   gauge("database_up", "Whether the database answered this scrape", [[status ? 1 : 0]]);

@@ -14,7 +14,8 @@ export interface SentPage extends Page {
 
 /** Turns open breaks into pages and tells each pager whatever it has not yet heard. */
 export async function sendPages(db: Database, context: PagingContext): Promise<SentPage[]> {
-  await updatePages(db);
+  const withNotices = context.config.paging.some(({ severities }) => severities.includes("notice"));
+  await updatePages(db, withNotices);
   const sent = await Promise.all(openPagers(context).map((pager) => catchUp(db, pager, context)));
   return sent.flat();
 }

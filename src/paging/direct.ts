@@ -24,9 +24,10 @@ const markerOf = (pager: Pager, page: Page) => join(tmpdir(), `${page.id}-${page
 /** Tells each pager once. Call it for as long as the trouble lasts: that is the retry. */
 export async function pageDirectly(context: PagingContext, alarm: Alarm, since = new Date()) {
   const page = pageOf(context, alarm, since);
-  const untold = (pager: Pager) => pager.takes(page) && !wasTold(pager, page);
-  return sendToEach(context, page, untold, async (pager) => {
-    if (pager.type === "log") return;
+  const due = (pager: Pager) =>
+    pager.takes(page) && (pager.repeatSeconds !== undefined || !wasTold(pager, page));
+  return sendToEach(context, page, due, async (pager) => {
+    if (pager.type === "log" || wasTold(pager, page)) return;
     told.add(markerOf(pager, page));
     await writeFile(markerOf(pager, page), "", { flag: "wx" }).catch((err: unknown) =>
       context.log.warn({ err }, "only this process will be able to resolve the page"),

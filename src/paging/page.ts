@@ -33,7 +33,9 @@ export interface Page extends Omit<Trouble, "latest"> {
 const SUMMARY_LENGTH_MAX = 800;
 
 const NEXT_COMMANDS: Record<string, string> = {
+  anchor_mismatch: "tallyhook verify",
   anchor_overdue: "tallyhook anchor",
+  anchor_refused: "tallyhook verify",
   bad_signatures: "tallyhook status",
   chain_broken: "tallyhook verify",
   check_failed: "tallyhook reconcile",

@@ -23,7 +23,7 @@ export interface PagingContext {
 
 const ALERTMANAGER_REPEAT_SECONDS = 45;
 // Alertmanager ends an alert by itself at `endsAt`. A dead scheduler must not look like a cure.
-const ALERTMANAGER_FIRING_MS = 365 * 24 * 60 * 60 * 1000;
+const ALERTMANAGER_FIRING_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** The configured pagers, and the log, which takes any page that none of them does. */
 export function openPagers({ config, log }: PagingContext): Pager[] {

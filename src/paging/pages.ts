@@ -16,7 +16,7 @@ const GROUP_BREAKS = `
   with open as (
     select id, tenant, kind, source, severity, subject, summary, amount_minor, currency, opened_at,
            json_build_array(tenant, kind, source, cause, severity)::text as shared
-    from tallyhook.breaks where closed_at is null
+    from tallyhook.breaks where closed_at is null and (severity = 'page' or $1)
   ), ranked as (
     select *,
            row_number() over (partition by shared
@@ -36,11 +36,11 @@ const GROUP_BREAKS = `
   group by shared, tenant, kind, source, severity`;
 
 /** Makes the pages agree with the open breaks: opens, raises, wakes and resolves them. */
-export async function updatePages(db: Database): Promise<void> {
+export async function updatePages(db: Database, withNotices: boolean): Promise<void> {
   await db.transaction(async (tx) => {
     // Taken before reading, so that an older view of the breaks never overwrites a newer one.
     await tx.query("lock table tallyhook.pages in exclusive mode");
-    const groups = await tx.query<{ cause: string; trouble: Trouble }>(GROUP_BREAKS);
+    const groups = await tx.query<{ cause: string; trouble: Trouble }>(GROUP_BREAKS, [withNotices]);
     const unpaged = new Map(groups.map(({ cause, trouble }) => [cause, trouble]));
     const snoozeOver = sql<boolean | null>`${pages.snoozedUntil} <= now()`;
     const open = await tx.orm
