@@ -216,7 +216,7 @@ if (options.providers) {
     if (name === "stripe") continue;
     const load = await open();
     results.push(await product(name, load));
-    await load.close?.();
+    load.close?.();
   }
 }
 console.log(`Stripe events are ${stripeRequest().body.length} bytes.`);

@@ -1,6 +1,5 @@
-import { applyFacts } from "../movements/apply.ts";
-import { storeRows, totalPayouts } from "../movements/settlement.ts";
-import type { Sql } from "../platform/database.ts";
+import { applyWithTotals, storeRows } from "../movements/settlement.ts";
+import { LostRace, type Sql } from "../platform/database.ts";
 import { isolateFailures } from "../platform/isolate.ts";
 import { describeError } from "../platform/log.ts";
 import type { ProviderSource } from "../providers/list.ts";
@@ -18,6 +17,7 @@ interface Stored {
 type Understood = Stored & Extract<Reading, { outcome: "understood" }>;
 
 const BATCH_EVENTS = 1000;
+const RACES_MAX = 7;
 /** After this long a job makes way for other sources, and queues itself again. */
 const TURN_MS = 1000;
 /** Rows from an API come page by page, so their payout is not held to them at once. */
@@ -48,16 +48,23 @@ export async function drainLane(context: InboxContext, open: OpenSource, job: Jo
 /** Taking events off the backlog and booking them is one transaction: both happen, or neither. */
 async function drainBatch(context: InboxContext, open: OpenSource, lane: number): Promise<boolean> {
   const { source } = open;
+  let attempts = 0;
   const done = await context.db.transaction(async (tx) => {
+    attempts += 1;
     const stored = await tx.query<Stored>(CLAIM, [source.name, lane, BATCH_EVENTS]);
     if (stored.length === 0) return undefined;
     const { understood, aside } = readAll(open, stored);
-    const results = await isolateFailures(understood, (some) =>
-      inSavepoint(tx, async () => {
+    const results = await isolateFailures(understood, async (some) => {
+      await tx.query("savepoint events");
+      try {
         await bookEvents(tx, source, some);
         return some;
-      }),
-    );
+      } catch (error) {
+        await tx.query("rollback to events");
+        // A race that is lost every time is a fault in one event, which must not block the lane.
+        throw error instanceof LostRace && attempts > RACES_MAX ? new Error(error.message) : error;
+      }
+    });
     understood.forEach((event, index) => {
       const result = results[index];
       if (result instanceof Error) aside.push(parked(event, result));
@@ -114,18 +121,17 @@ function parked({ id, eventId }: Stored, error: unknown): Aside {
 
 async function bookEvents(tx: Sql, source: ProviderSource, events: Understood[]): Promise<void> {
   if (events.length === 0) return;
-  const tellings = events.map(({ id, facts, rows }) => ({
-    delivery: id,
-    facts: rows === undefined ? facts : [...facts, ...rows.flatMap((row) => row.facts)],
+  const rows = events.flatMap(
+    (event) => event.rows?.map((row) => ({ ...row, origin: event.eventId })) ?? [],
+  );
+  await storeRows(tx, source.name, rows);
+  const tellings = events.map((event) => ({
+    delivery: event.id,
+    facts:
+      event.rows === undefined ? event.facts : [event, ...event.rows].flatMap(({ facts }) => facts),
   }));
-  await applyFacts(tx, source, tellings);
-
-  const payoutIds = new Set<string>();
-  for (const { eventId, rows = [] } of events) {
-    if (rows.length > 0) await storeRows(tx, source.name, eventId, rows);
-    for (const { payoutId } of rows) if (payoutId !== undefined) payoutIds.add(payoutId);
-  }
-  await totalPayouts(tx, source, [...payoutIds], API_ROWS_GRACE_SECONDS);
+  const payoutIds = [...new Set(rows.flatMap(({ payoutId }) => payoutId ?? []))];
+  await applyWithTotals(tx, source, tellings, { payoutIds, graceSeconds: API_ROWS_GRACE_SECONDS });
 
   const wanted = [...new Set(events.flatMap(({ fetch }) => fetch ?? []))].sort();
   if (wanted.length === 0) return;
@@ -134,14 +140,4 @@ async function bookEvents(tx: Sql, source: ProviderSource, events: Understood[])
      on conflict do nothing`,
     [source.name, wanted],
   );
-}
-
-async function inSavepoint<T>(tx: Sql, work: () => Promise<T>): Promise<T> {
-  await tx.query("savepoint events");
-  try {
-    return await work();
-  } catch (error) {
-    await tx.query("rollback to events");
-    throw error;
-  }
 }

@@ -1,7 +1,7 @@
 import { importStatements } from "../matching/import.ts";
 import { applyFacts } from "../movements/apply.ts";
 import type { SettlementRow } from "../movements/facts.ts";
-import { storeRows, totalPayouts } from "../movements/settlement.ts";
+import { applyWithTotals, storeRows } from "../movements/settlement.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { isBankFile, readStatements } from "../statements/read.ts";
@@ -83,12 +83,18 @@ async function importReport(
   let fresh = 0;
   for await (const rows of regroup(provider.readReport(file))) {
     fresh += await db.transaction(async (tx) => {
-      const stored = await storeRows(tx, source.name, file.name, rows);
+      const stored = await storeRows(
+        tx,
+        source.name,
+        rows.map((row) => ({ ...row, origin: file.name })),
+      );
       await applyFacts(tx, source, rows);
       return stored;
     });
   }
-  await db.transaction((tx) => totalPayouts(tx, source, [...payoutIds], 0));
+  await db.transaction((tx) =>
+    applyWithTotals(tx, source, [], { payoutIds: [...payoutIds], graceSeconds: 0 }),
+  );
   for (const bank of context.banks)
     if (bank.tenant === source.tenant) await matchBank(context, bank);
   return { ...summary, new_rows: fresh };

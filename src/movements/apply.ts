@@ -6,7 +6,7 @@ import { Links } from "./links.ts";
 import { type KeptFact, serialise } from "./movement.ts";
 import { loadRuleSets, type RuleSets } from "./rule-sets.ts";
 import type { RuledSource, Rules } from "./settings.ts";
-import { planSettlement, type Settlement, settle } from "./settle.ts";
+import { planSettlement, settle } from "./settle.ts";
 import { fieldsOf, fillTemplate, valueAt } from "./templates.ts";
 
 /** The facts of one event or row. */
@@ -18,18 +18,21 @@ export interface Telling {
 
 const FAMILY_FACTS_MAX = 2000;
 
-/** Adds facts to their movements and books the difference that they make. */
+/**
+ * Adds facts to their movements and books the difference that they make. `infer` gives further facts
+ * that can be worked out only under the locks.
+ */
 export async function applyFacts(
   tx: Sql,
   source: RuledSource,
   tellings: readonly Telling[],
-): Promise<Settlement> {
+  infer?: (links: Links) => Promise<Fact[]>,
+): Promise<void> {
   const ruleSets = await loadRuleSets(tx, source);
   const links = new Links(tx, source.name);
   await admit(links, source, ruleSets, tellings);
-  const settlement = await planSettlement(tx, source, links, ruleSets);
-  await settle(tx, source, links, settlement);
-  return settlement;
+  if (infer !== undefined) await admit(links, source, ruleSets, [{ facts: await infer(links) }]);
+  await settle(tx, source, links, await planSettlement(tx, source, links, ruleSets));
 }
 
 /** Locks the families that the facts belong to, and adds the facts to them in memory. */
@@ -78,7 +81,12 @@ export function keep(fact: Fact, reference: string | undefined, paths: string[])
   return { kind, ids, part, paymentIds, at, authority, claim, reference, fields };
 }
 
-function addFact({ facts }: Family, fact: KeptFact): void {
+function addFact(family: Family, fact: KeptFact): void {
+  // What is inferred is worked out afresh each time.
+  if (fact.authority === "inferred") {
+    family.facts = family.facts.filter(({ authority }) => authority !== "inferred");
+  }
+  const { facts } = family;
   const isSame = (known: KeptFact): boolean =>
     known.at === fact.at &&
     known.claim.type === fact.claim.type &&

@@ -1,9 +1,9 @@
-import { v7 as uuidv7 } from "uuid";
 import { changeBreaks } from "../breaks/breaks.ts";
 import type { BreakKey, Finding } from "../breaks/finding.ts";
 import { findAppHolds } from "../ledger/app-holds.ts";
 import { book } from "../ledger/book.ts";
 import type { AppHold, Booking } from "../ledger/bookings.ts";
+import { newId } from "../ledger/ids.ts";
 import type { Sql } from "../platform/database.ts";
 import { type Family, type Plan, planFamily, unreportedSince } from "./family.ts";
 import type { Links } from "./links.ts";
@@ -41,7 +41,7 @@ export async function planSettlement(
   for (const link of changed) {
     const { family } = link;
     const own = family.references.flatMap((reference) => holds.get(reference) ?? []);
-    const plan = planFamily(family, ruleSets.byId(family.ruleSet), own, uuidv7);
+    const plan = planFamily(family, ruleSets.byId(family.ruleSet), own, newId);
     bookings.push(...bookingsOf(plan, link.key, family.revision, source));
     payouts.push(...plan.standings.flatMap((standing) => payoutStateOf(standing) ?? []));
     const { arisen, gone } = changeInTroubles(family, plan);
@@ -89,18 +89,18 @@ async function holdsOf(
 }
 
 function bookingsOf(plan: Plan, key: string, revision: number, source: RuledSource): Booking[] {
-  return plan.steps.map(({ target: { movement, aspect, at }, transition }, index) => ({
-    ...transition,
-    tenant: source.tenant,
-    key: `${source.name}/${key}/${revision + index}`,
-    correlation: key,
-    effectiveAt: new Date(at),
-    metadata: {
-      source: source.name,
-      [movement.kind]: movement.id,
-      ...(aspect !== "principal" && { aspect }),
-    },
-  }));
+  return plan.steps.map(({ target: { movement, aspect, at }, transition }, index) => {
+    const metadata: Record<string, string> = { source: source.name };
+    metadata[movement.kind] = movement.id;
+    if (aspect !== "principal") metadata.aspect = aspect;
+    return Object.assign(transition, {
+      tenant: source.tenant,
+      key: `${source.name}/${key}/${revision + index}`,
+      correlation: key,
+      effectiveAt: new Date(at),
+      metadata,
+    });
+  });
 }
 
 /** A break that a person has closed stays closed until what it says changes. */

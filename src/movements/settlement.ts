@@ -1,5 +1,5 @@
 import type { Sql } from "../platform/database.ts";
-import { applyFacts } from "./apply.ts";
+import { applyFacts, type Telling } from "./apply.ts";
 import type { Fact, SettlementRow } from "./facts.ts";
 import { lastForEach } from "./movement.ts";
 import type { RuledSource } from "./settings.ts";
@@ -8,15 +8,15 @@ import type { RuledSource } from "./settings.ts";
 export async function storeRows(
   tx: Sql,
   source: string,
-  origin: string,
-  all: readonly SettlementRow[],
+  all: readonly (SettlementRow & { origin: string })[],
 ): Promise<number> {
+  if (all.length === 0) return 0;
   const rows = lastForEach(all, ({ id }) => id);
   const stored = await tx.query<{ fresh: boolean }>(
     `insert into tallyhook.settlement_rows as known
        (source, origin, row_id, type, payout_id, movement_id, currency, gross_minor, fee_minor, at)
-     select $1, $2, * from unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
-                                  $8::bigint[], $9::bigint[], $10::timestamptz[])
+     select $1, * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
+                              $8::bigint[], $9::bigint[], $10::timestamptz[])
      order by 3
      on conflict (row_id, source) do update
        set payout_id = coalesce(excluded.payout_id, known.payout_id),
@@ -26,7 +26,7 @@ export async function storeRows(
      returning xmax = 0 as fresh`,
     [
       source,
-      origin,
+      rows.map(({ origin }) => origin),
       rows.map(({ id }) => id),
       rows.map(({ type }) => type),
       rows.map(({ payoutId }) => payoutId ?? null),
@@ -44,38 +44,35 @@ interface RowsTotal {
   payoutId: string;
   currency: string;
   totalMinor: string;
-  count: number;
   lastAt: string;
 }
 
 /**
- * Adds up the rows of these payouts. One that no event has told of is taken to be on its way at
- * that sum, so that its bank line can settle it. `graceSeconds` allows for rows still to come.
+ * Books facts, and adds up the rows of these payouts. A payout that no event has told of is taken to
+ * be on its way at that sum, so that its bank line can settle it. `graceSeconds` allows for rows
+ * that are still to come.
  */
-export async function totalPayouts(
+export async function applyWithTotals(
   tx: Sql,
   source: RuledSource,
-  payoutIds: readonly string[],
-  graceSeconds: number,
+  tellings: readonly Telling[],
+  { payoutIds, graceSeconds }: { payoutIds: string[]; graceSeconds: number },
 ): Promise<void> {
-  if (payoutIds.length === 0) return;
-  const totals = await tx.query<RowsTotal>(
-    `select payout_id as "payoutId", min(currency) as currency, count(*)::int, max(at) as "lastAt",
-            sum(gross_minor - fee_minor) as "totalMinor"
-       from tallyhook.settlement_rows
-      where source = $1 and payout_id = any ($2)
-      group by payout_id`,
-    [source.name, payoutIds],
-  );
-  const facts = totals.map(({ payoutId, currency, totalMinor, count, lastAt }): Fact => ({
-    kind: "payout",
-    ids: [payoutId],
-    // The count makes a sum over more rows the later word.
-    at: Date.parse(lastAt) + count,
-    authority: "inferred",
-    claim: { type: "authorised", amountMinor: BigInt(totalMinor), currency },
-  }));
-  await applyFacts(tx, source, [{ facts }]);
+  if (payoutIds.length === 0) return applyFacts(tx, source, tellings);
+  let totals: RowsTotal[] = [];
+  await applyFacts(tx, source, tellings, async (links) => {
+    // Locked first, or two lanes would each add up the rows without the other's.
+    await links.lock(payoutIds);
+    totals = await tx.query<RowsTotal>(
+      `select payout_id as "payoutId", min(currency) as currency, max(at) as "lastAt",
+              sum(gross_minor - fee_minor) as "totalMinor"
+         from tallyhook.settlement_rows
+        where source = $1 and payout_id = any ($2)
+        group by payout_id`,
+      [source.name, payoutIds],
+    );
+    return totals.map(inferredPayout);
+  });
   await tx.query(
     `update tallyhook.payouts
         set rows_minor = total.minor, rows_complete_at = now() + make_interval(secs => $4)
@@ -88,4 +85,9 @@ export async function totalPayouts(
       graceSeconds,
     ],
   );
+}
+
+function inferredPayout({ payoutId, currency, totalMinor, lastAt }: RowsTotal): Fact {
+  const claim = { type: "authorised", amountMinor: BigInt(totalMinor), currency } as const;
+  return { kind: "payout", ids: [payoutId], at: Date.parse(lastAt), authority: "inferred", claim };
 }

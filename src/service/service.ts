@@ -2,7 +2,9 @@ import { type Inbox, openInbox } from "../inbox/inbox.ts";
 import { wakeMatching } from "../inbox/jobs.ts";
 import { createLedger, type Ledger } from "../ledger/ledger.ts";
 import { linkHolds } from "../movements/holds.ts";
-import { createLogger, type Logger } from "../platform/log.ts";
+import { createLogger, describeError, type Logger } from "../platform/log.ts";
+import { isOutage } from "../platform/outage.ts";
+import { Refusal } from "../platform/refusal.ts";
 import { openStorage, type Storage } from "../platform/storage.ts";
 import { type Config, loadConfig } from "./config.ts";
 
@@ -21,7 +23,7 @@ export async function openService(
 ): Promise<Service> {
   const storage = await openStorage(env, log);
   try {
-    await storage.migrate();
+    await storage.migrate().catch(explainOutage);
     const { db, queues } = storage;
     const { banks, providers } = config;
     const inbox = await openInbox({ db, queues, log, banks, providers, lanes: config.inbox.lanes });
@@ -44,4 +46,10 @@ export async function openService(
     await storage.close();
     throw error;
   }
+}
+
+function explainOutage(error: unknown): never {
+  if (error instanceof Refusal || !isOutage(error)) throw error;
+  const message = `The database cannot be used (${describeError(error)}). Check DATABASE_URL.`;
+  throw new Refusal("unavailable", message, { status: 503 });
 }

@@ -68,7 +68,7 @@ test("an event that cannot be read or booked is parked, and its neighbours are b
     paymentToAda("float", 1.5),
     paymentToAda("nul", 7, { id: "ch_\0" }),
     paymentToAda("long", 7, { id: crypto.getRandomValues(Buffer.alloc(4000)).toString("hex") }),
-    paymentToAda("2", 200, {}, { id: "evt_\0" }),
+    paymentToAda("2", 200, { description: "\0" }),
     signStripe(stripeEvent("customer.created", { id: "cus_1" })),
     paymentToAda("3", 400),
   ];
