@@ -255,6 +255,7 @@ CREATE TABLE "tallyhook"."bank_items" (
 	"batch_key" text,
 	"provider" text,
 	"aliases" text[],
+	"legs" json,
 	"settles" text,
 	"reverses" text,
 	"booked" boolean DEFAULT false NOT NULL,
