@@ -4,10 +4,11 @@
 // durability. The app has made a hold for nine lines in ten: eight carry its reference and one has it
 // in free text. The tenth is a top-up that a rule books. So every line ends in a posting.
 //
-// The time covers reading the file, storing its lines, collecting the holds, matching, booking and
-// updating the breaks, in a process of its own. It is set beside a bare whole-file fast-xml-parser
-// parse of the same file. Meanwhile another process posts to the ledger ten times a second, and
-// "slowest posting" is its longest wait. "Longest pause" is that of the importing event loop.
+// Matching has taken note of the holds beforehand, as it does in a running service when they are
+// made. The time covers reading the file, storing its lines, matching, booking and updating the
+// breaks, in a process of its own. It is set beside a bare whole-file fast-xml-parser parse of the
+// same file. Meanwhile another process posts to the ledger ten times a second, and "slowest
+// posting" is its longest wait. "Longest pause" is that of the importing event loop.
 //
 // `--large` adds a file ten times the size. `--unmatched` makes no holds, so that lines become breaks.
 import assert from "node:assert/strict";
@@ -25,6 +26,7 @@ import { printTable } from "../src/cli/print.ts";
 import { createLedger } from "../src/ledger/ledger.ts";
 import { ledgerSettings } from "../src/ledger/settings.ts";
 import { importStatements } from "../src/matching/import.ts";
+import { matchBank } from "../src/matching/match.ts";
 import { bankSettings } from "../src/matching/settings.ts";
 import { connectDatabase } from "../src/platform/database.ts";
 import { fileOnDisk } from "../src/platform/file-bytes.ts";
@@ -36,6 +38,8 @@ import { startPostgres } from "../test/support/postgres-server.ts";
 
 const WALLETS = 1000;
 const tenant = "default";
+const rules = [{ text: "^Top-up (?<user>\\w+)", account: "liability:wallet:{user}" }];
+const bank = { ...bankSettings.parse({ provider: "bank", account: IBAN, rules }), name: "main" };
 
 const { values: options } = parseArgs({
   options: {
@@ -56,8 +60,6 @@ else await compare(Number(options.lines));
 
 async function importFile(url, path) {
   const db = connectDatabase(url);
-  const rules = [{ text: "^Top-up (?<user>\\w+)", account: "liability:wallet:{user}" }];
-  const bank = { ...bankSettings.parse({ provider: "bank", account: IBAN, rules }), name: "main" };
   const pieces = readStatements(await fileOnDisk(path));
   const pauses = monitorEventLoopDelay();
   pauses.enable();
@@ -108,6 +110,7 @@ async function measure(path, lines) {
     await migrate(db);
     const ledger = createLedger(db, ledgerSettings.parse({}));
     await makeHolds(ledger, options.unmatched ? 0 : lines);
+    await matchBank({ db, banks: [bank], providers: [] }, bank);
     await db.query("vacuum analyze");
     await db.query("checkpoint");
 

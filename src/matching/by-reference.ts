@@ -29,8 +29,8 @@ export type Reading =
 
 /** What a line's references say that it is. Exact amounts come before inexact ones. */
 export function readReferences(line: BankLine, candidates: Candidates): Reading {
-  const referenced = named(line, referenceKeys(line), candidates);
-  const plain = findExact(line, referenced) ?? findReturn(line, referenced);
+  const plain =
+    readStated(line, candidates) ?? findReturn(line, named(line, referenceKeys(line), candidates));
   if (plain) return { type: "match", match: plain };
 
   const mentioned = named(line, [...referenceKeys(line), ...textKeys(line)], candidates);
@@ -54,6 +54,11 @@ export function readReferences(line: BankLine, candidates: Candidates): Reading 
   const batch = batches.find(({ name, items }) => isSurelyBatch(name, line) && items.some(isLive));
   if (batch) return { type: "differs", shortfall: batch };
   return { type: "nothing", names: sure[0]?.reference ?? undefined };
+}
+
+/** The match of a line that states its reference and has the very amount, as most do. */
+export function readStated(line: BankLine, candidates: Candidates): Match | undefined {
+  return findExact(line, named(line, referenceKeys(line), candidates));
 }
 
 /** The match, if the lines together come to what they name, with or without stated charges. */
@@ -119,7 +124,6 @@ function chooseAmong(items: Item[], line: BankLine): Item | undefined {
 
 /** A run as it stands; then with its voided members, which the bank may have paid all the same. */
 function batchesOf(line: BankLine, { byBatch }: Candidates): Shortfall[] {
-  if (byBatch.size === 0) return [];
   return allKeys(line).flatMap((key) => {
     const members = (byBatch.get(key) ?? []).filter(
       ({ currency, dueMinor }) => currency === line.currency && dueMinor !== 0n,

@@ -1,5 +1,5 @@
 import type { Sql } from "../platform/database.ts";
-import { type Candidates, type Reading, readReferences } from "./by-reference.ts";
+import { type Candidates, type Reading, readReferences, readStated } from "./by-reference.ts";
 import { indexBy, type Item, readItems, updateHolds } from "./items.ts";
 import { referenceKeys } from "./keys.ts";
 import { allKeys, type BankLine } from "./lines.ts";
@@ -38,37 +38,31 @@ export async function readAgainstItems(
     const found = await readItems(tx, from, [bank.name, ...values]);
     for (const item of found) if (!items.has(item.id)) items.set(item.id, item);
   };
-  const candidates = async (batches: boolean): Promise<Candidates> => {
+  const candidates = async (): Promise<Candidates> => {
     const all = [...items.values()];
     await updateHolds(tx, bank, all);
     return {
       byKey: indexBy(all, ({ key }) => [key]),
       byAlias: indexBy(all, ({ aliases, dueMinor }) => (dueMinor === 0n ? [] : (aliases ?? []))),
-      byBatch: indexBy(batches ? all : [], ({ batchKey }) => [batchKey]),
+      byBatch: indexBy(all, ({ batchKey }) => [batchKey]),
     };
   };
 
   const readings = new Map<BankLine, Reading>();
+  const rest: BankLine[] = [];
   await load(BY_KEY, [...new Set(lines.flatMap(referenceKeys))]);
-  const stated = await candidates(false);
+  const stated = await candidates();
   for (const line of lines) {
-    const reading = readReferences(line, stated);
-    const exact = reading.type === "match" && isPlain(line, reading.match.items);
-    readings.set(line, exact ? reading : { type: "nothing" });
+    const match = readStated(line, stated);
+    if (match) readings.set(line, { type: "match", match });
+    else rest.push(line);
   }
-
-  const rest = lines.filter((line) => readings.get(line)?.type === "nothing");
   if (rest.length === 0) return readings;
   const keys = [...new Set(rest.flatMap(allKeys))];
   await load(BY_KEY, keys);
   await load(BY_BATCH, keys);
   await load(UNSETTLED_PAYOUTS);
-  const mentioned = await candidates(true);
+  const mentioned = await candidates();
   for (const line of rest) readings.set(line, readReferences(line, mentioned));
   return readings;
-}
-
-/** One stated reference and the very amount: nothing more could be learnt from the text. */
-function isPlain(line: BankLine, [item]: Item[]): boolean {
-  return item?.dueMinor === line.amountMinor && referenceKeys(line).includes(item.key ?? "");
 }

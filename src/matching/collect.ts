@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { v7 as uuidv7 } from "uuid";
+import { newId } from "../ledger/ids.ts";
 import { localTime } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import { insertItems, type NewItem, readItems } from "./items.ts";
@@ -60,6 +60,10 @@ const COLLECT = `
            'date', (t.effective_at at time zone $4)::date,
            'reference', coalesce(t.reference, root.reference, root.metadata ->> 'reference'),
            'batch', root.batch, 'reverses', t.reverses_id,
+           'legs', case when net.kind = 'hold' then (
+             select json_agg(array[(select code from tallyhook.accounts where id = account_id),
+                                   currency, debit_minor::text] order by position)
+             from tallyhook.entries where chain = t.chain and sequence = t.sequence) end,
            'settles', case when net.kind = 'post' and root.phase = 'PENDING' then root.id end
          ) order by t.recorded_at), '[]') as items
   from net, lateral (
@@ -121,7 +125,7 @@ async function cancelReversedEntries(tx: Sql, bank: BankSource): Promise<void> {
      )
      insert into tallyhook.bank_matches (id, source, reason, note, currency)
      select id, $1, 'cancelled', note, currency from pairs`,
-    [bank.name, JSON.stringify(pairs.map((pair) => ({ id: uuidv7(), ...pair })))],
+    [bank.name, JSON.stringify(pairs.map((pair) => ({ id: newId(), ...pair })))],
   );
 }
 

@@ -20,20 +20,30 @@ export interface Item extends Stored {
   /** What a line could still settle of it. */
   dueMinor: bigint;
   transitAccount: string | null;
-  hold?: AppHold | undefined;
+  /** Whether a hold has been posted or voided, wholly or in part. */
+  followed: boolean;
+  hold?: Pick<AppHold, "legs" | "held" | "postings"> | undefined;
 }
 
 /** `from` yields rows of bank_items. A hold's `dueMinor` is right only after `updateHolds`. */
 export async function readItems(sql: Sql, from: string, values: unknown[]): Promise<Item[]> {
   const rows = await sql.query<Omit<Item, "amountMinor" | "dueMinor"> & { amountMinor: string }>(
     `select id, kind, origin, currency, amount_minor as "amountMinor", date, reference, key, batch,
-            batch_key as "batchKey", provider, aliases, settles, reverses, booked,
+            batch_key as "batchKey", provider, aliases, legs, settles, reverses, booked,
             match_id as "matchId",
-            (select reason from tallyhook.bank_matches where id = item.match_id) as "matchReason",
-            kind = 'entry' and (select true from tallyhook.bank_items
-                                where reverses = item.origin limit 1) is true as reversed,
-            (select transit_account from tallyhook.payouts
-             where source = item.provider and payout_id = item.reference) as "transitAccount"
+            case when match_id is not null then (
+              select reason from tallyhook.bank_matches where id = item.match_id
+            ) end as "matchReason",
+            case when kind = 'entry' and match_id is not null then (
+              select true from tallyhook.bank_items where reverses = item.origin limit 1
+            ) end is true as reversed,
+            case when kind = 'hold' then (
+              select true from tallyhook.transactions where hold_id = item.origin::uuid limit 1
+            ) end is true as followed,
+            case when kind = 'payout' then (
+              select transit_account from tallyhook.payouts
+              where source = item.provider and payout_id = item.reference
+            ) end as "transitAccount"
      from (${from}) as item`,
     values,
   );
@@ -44,22 +54,28 @@ export async function readItems(sql: Sql, from: string, values: unknown[]): Prom
   });
 }
 
-/** Asks the ledger how the holds among `items` stand. The entries that settle them must be there. */
+/** Works out how the holds among `items` stand. The entries that settle them must be there. */
 export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Promise<void> {
   const holds = items.filter((item) => item.kind === "hold" && item.hold === undefined);
   if (holds.length === 0) return;
-  const ids = holds.map(({ origin }) => origin);
-  const found = await findAppHolds(sql, { tenant: bank.tenant, source: bank.name, ids });
+  const ids = holds.filter(({ followed }) => followed).map(({ origin }) => origin);
+  const search = { tenant: bank.tenant, source: bank.name, ids };
+  const found = ids.length === 0 ? [] : await findAppHolds(sql, search);
   const byId = new Map(found.map((hold) => [hold.id, hold]));
   const settling = indexBy(items, ({ settles }) => [settles]);
   const account = accountsOf(bank).bank;
   for (const item of holds) {
-    item.hold = byId.get(item.origin);
+    const legs = (item.legs ?? []).map(([account, currency, debit]) => ({
+      account,
+      currency,
+      debitMinor: BigInt(debit),
+    }));
+    item.hold = byId.get(item.origin) ?? { legs, held: legs, postings: [] };
     const entries = (settling.get(item.origin) ?? []).filter(
       ({ currency }) => currency === item.currency,
     );
     // The app may have posted it since its entries were collected.
-    const since = (item.hold?.postings ?? []).filter(
+    const since = item.hold.postings.filter(
       ({ id }) => !entries.some(({ origin }) => origin === id),
     );
     const postedMinor =
@@ -74,19 +90,20 @@ export async function insertItems(tx: Sql, source: string, items: NewItem[]): Pr
   if (items.length === 0) return;
   const rows = items.map((item) => ({
     ...item,
+    amountMinor: `${item.amountMinor}`,
     key: keyOf(item.reference ?? "") || undefined,
     batchKey: keyOf(item.batch ?? "") || undefined,
   }));
   await tx.query(
     `insert into tallyhook.bank_items (source, kind, origin, currency, amount_minor, date,
                                        reference, key, batch, batch_key, provider, aliases,
-                                       settles, reverses, match_id, booked)
+                                       legs, settles, reverses, match_id, booked)
      select $1, kind, origin, currency, "amountMinor", date, reference, key, batch, "batchKey",
-            provider, aliases, settles, reverses, "matchId", booked is true
+            provider, aliases, legs, settles, reverses, "matchId", booked is true
      from json_to_recordset($2) as item (
        kind text, origin text, currency text, "amountMinor" bigint, date date, reference text,
-       key text, batch text, "batchKey" text, provider text, aliases text[], settles text,
-       reverses text, "matchId" uuid, booked boolean)`,
+       key text, batch text, "batchKey" text, provider text, aliases text[], legs json,
+       settles text, reverses text, "matchId" uuid, booked boolean)`,
     [source, toJson(rows)],
   );
 }

@@ -24,6 +24,8 @@ export interface BankLine extends Particulars {
   expectedMinor: bigint | null;
   missingAccount: string | null;
   failure: string | null;
+  /** Kept by `allKeys`. */
+  keys?: string[];
 }
 
 type Stored = Partial<Omit<Line, "chargesMinor" | "amountMinor">> & { chargesMinor?: string };
@@ -43,7 +45,8 @@ export async function readLines(sql: Sql, from: string, values: unknown[]): Prom
     `select id, currency, date, amount_minor as "amountMinor", bank_reference as "bankReference",
             particulars, details, state, match_id as "matchId", names,
             expected_minor as "expectedMinor", missing_account as "missingAccount", failure,
-            (select reason from tallyhook.bank_matches where id = match_id) as "matchReason"
+            case when match_id is not null then
+              (select reason from tallyhook.bank_matches where id = match_id) end as "matchReason"
      from (${from}) as line`,
     values,
   );
@@ -79,21 +82,20 @@ export function particularsOf(line: Particulars & Partial<Line>): object {
     counterparty: line.counterparty,
     counterpartyAccount: line.counterpartyAccount,
     returnReason: line.returnReason,
-    chargesMinor: line.chargesMinor || undefined,
+    chargesMinor: line.chargesMinor === 0n ? undefined : `${line.chargesMinor}`,
     bankCode: line.bankCode,
     batchReference: line.batchReference,
     reversal: line.reversal || undefined,
     valueDate: line.valueDate,
-    foreign: line.foreign,
+    foreign: line.foreign && { ...line.foreign, amountMinor: `${line.foreign.amountMinor}` },
   };
 }
 
-/** JSON that PostgreSQL takes: amounts as strings, and no NUL. */
+/** JSON that PostgreSQL takes, which has no NUL. Amounts must be strings already. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value, (_name, field: unknown) => {
-    if (typeof field === "bigint") return field.toString();
-    return typeof field === "string" && field.includes("\0") ? field.replaceAll("\0", " ") : field;
-  });
+  const json = JSON.stringify(value);
+  if (!json.includes("\\u0000")) return json;
+  return json.replace(/\\u0000|\\./g, (escape) => (escape === "\\u0000" ? " " : escape));
 }
 
 /** The amount before the charges that the bank says it took. */
@@ -107,8 +109,9 @@ export function saysReturn(line: BankLine): boolean {
 
 /** Everything that the line, or a member of it, could be known by. */
 export function allKeys(line: BankLine): string[] {
+  if (line.keys) return line.keys;
   const keys = [line, ...line.details].flatMap((one) => [...referenceKeys(one), ...textKeys(one)]);
-  return [...new Set([...keys, keyOf(line.batchReference ?? "")])].filter(Boolean);
+  return (line.keys = [...new Set([...keys, keyOf(line.batchReference ?? "")])].filter(Boolean));
 }
 
 function restore(stored: Stored): Particulars {

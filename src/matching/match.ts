@@ -99,7 +99,11 @@ async function sweep(workplace: Workplace, bank: BankSource, state: LineState, p
   for (let after = "0"; ;) {
     const ids = await nextLines(workplace.sql, bank, state, after);
     if (ids.length === 0) return after !== "0";
-    for (const [index, result] of (await isolateFailures(ids, round)).entries()) {
+    const results = await isolateFailures(ids, round);
+    // When a whole round fails line by line, the fault is not the lines'.
+    const failures = results.filter((result) => result instanceof Error);
+    if (failures.length === LINES_PER_ROUND) throw failures[0];
+    for (const [index, result] of results.entries()) {
       if (!(result instanceof Error)) continue;
       // A line that cannot be booked becomes a break and holds up no other. A match that cannot be
       // undone has no such place to wait.

@@ -158,8 +158,7 @@ async function findSoleCandidates(tx: Sql, bank: BankSource, lines: BankLine[]) 
     return window;
   };
   const wanted = (line: BankLine | Item, id: string) => {
-    const { currency, amountMinor: amount, date } = line;
-    return { id, currency, amount, ...around(date) };
+    return { id, currency: line.currency, amount: `${line.amountMinor}`, ...around(line.date) };
   };
   const WANTED = `json_to_recordset($2)
     as wanted (id bigint, currency text, amount bigint, first date, last date)`;

@@ -1,4 +1,4 @@
-import { v7 as uuidv7 } from "uuid";
+import { newId } from "../ledger/ids.ts";
 import type { Booking } from "../ledger/bookings.ts";
 import { Families } from "../ledger/families.ts";
 import { legsOf } from "../ledger/transaction.ts";
@@ -41,7 +41,7 @@ export class Round {
   }
 
   match(match: Match): void {
-    const matchId = uuidv7();
+    const matchId = newId();
     this.#matches.set(matchId, match);
     const tentative = TENTATIVE_REASONS.some((reason) => reason === match.reason);
     this.displace(match.lines, match.reason === "return" ? [] : match.items);
@@ -93,7 +93,11 @@ export class Round {
   }
 
   async #writeLines(tx: Sql): Promise<void> {
-    const verdicts = [...this.#verdicts].map(([id, verdict]) => ({ id, ...verdict }));
+    const verdicts = [...this.#verdicts].map(([id, verdict]) => ({
+      id,
+      ...verdict,
+      expectedMinor: verdict.expectedMinor?.toString(),
+    }));
     await tx.query(
       `update tallyhook.bank_lines as line set
          state = verdict.state, match_id = "matchId", keys = verdict.keys, names = verdict.names,
@@ -109,7 +113,7 @@ export class Round {
     const members = this.#split.flatMap(({ id, details, ...whole }) =>
       details.map((member) => ({
         parent: id,
-        amount: member.amountMinor,
+        amount: `${member.amountMinor}`,
         particulars: particularsOf({
           ...member,
           returnReason: member.returnReason ?? whole.returnReason,
@@ -175,7 +179,7 @@ export class Round {
       reason,
       note,
       currency: lines[0]?.currency,
-      excess: excessMinor,
+      excess: excessMinor?.toString(),
     }));
     const claims = all.flatMap(({ id, match }) =>
       match.items

@@ -1,4 +1,4 @@
-import { v7 as uuidv7 } from "uuid";
+import { newId } from "../ledger/ids.ts";
 import type { Booking, Leg } from "../ledger/bookings.ts";
 import { abs, sum } from "../money/amounts.ts";
 import { type Item, netOn, type NewItem } from "./items.ts";
@@ -60,13 +60,13 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
     } else if (item.transitAccount !== null) {
       transfer(item.transitAccount, { amountMinor, reference, settles });
     } else if (item.hold) {
-      const { id: holdId, held } = item.hold;
+      const { held } = item.hold;
       const legs = resize(held.length > 0 ? held : item.hold.legs, accounts.bank, {
         currency,
         amountMinor,
       });
       const action: Action =
-        held.length > 0 ? { type: "post", holdId, legs } : { type: "transfer", legs };
+        held.length > 0 ? { type: "post", holdId: item.origin, legs } : { type: "transfer", legs };
       post(action, { amountMinor, reference, settles, batch: item.batch });
     }
   }
@@ -98,7 +98,7 @@ export function bookingOf(
     metadata: Record<string, string>;
   },
 ) {
-  const id = uuidv7();
+  const id = newId();
   return {
     tenant: bank.tenant,
     id,

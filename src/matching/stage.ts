@@ -1,5 +1,5 @@
 import { createHash, hash } from "node:crypto";
-import { v7 as uuidv7 } from "uuid";
+import { newId } from "../ledger/ids.ts";
 import { localTime } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import type { Line, Statement } from "../statements/statement.ts";
@@ -11,7 +11,7 @@ const LINES_PER_INSERT = 2000;
 
 /** Puts one statement's lines aside as they are read, since its account is known only after them. */
 export class Stage {
-  readonly id = uuidv7();
+  readonly id = newId();
   readonly #sql: Sql;
   readonly #digest = createHash("sha256");
   #rows: object[] = [];
@@ -38,10 +38,10 @@ export class Stage {
         position: (this.#lines += 1),
         fingerprint,
         date,
-        amount_minor: amountMinor,
+        amount_minor: `${amountMinor}`,
         bank_reference: bankReference,
         particulars: particularsOf(line),
-        details: details.length > 0 ? details : undefined,
+        details: details.length > 0 ? details.map(memberOf) : undefined,
       });
       if (this.#rows.length === LINES_PER_INSERT) await this.#flush();
     }
@@ -55,6 +55,8 @@ export class Stage {
     await this.#flush();
     await this.#writing;
     const { kind, format, currency, opening, closing, page } = statement;
+    const balances = [opening, closing].map((one) => `${one?.amountMinor} ${one?.date}`);
+    const heading = [bank.name, kind, currency, statement.id, statement.createdAt, page, balances];
     return {
       id: this.id,
       source: bank.name,
@@ -64,7 +66,7 @@ export class Stage {
       label: storable(statement.id),
       fileId: String(file.id),
       fileName: storable(file.name) ?? "",
-      digest: this.#digest.update(toJson({ ...statement, account: bank.name })).digest("hex"),
+      digest: this.#digest.update(JSON.stringify(heading)).digest("hex"),
       createdAt: storable(statement.createdAt),
       discrepancy: storable(statement.discrepancy),
       page: page?.number ?? 1,
@@ -135,6 +137,10 @@ function fingerprintOf(line: Line, date: string | undefined): string {
   // Exports of one line differ in where they wrap and how they pad.
   const words = `${counterpartyAccount ?? counterparty}|${text}`.replace(/\s+/g, "");
   return hash("sha256", `${content.join("|")}|${words}`, "base64").slice(0, 22);
+}
+
+function memberOf(member: Line["details"][number]): object {
+  return { ...particularsOf(member), amountMinor: `${member.amountMinor}` };
 }
 
 function storable(text: string | undefined): string | null {

@@ -160,6 +160,8 @@ export const bankItems = tallyhook.table(
     /** A payout's provider source, and other texts that its line may carry. */
     provider: text(),
     aliases: text().array(),
+    /** What a hold first held. */
+    legs: json().$type<[account: string, currency: string, debitMinor: string][]>(),
     /** The origin of the hold or payout that an entry settles or sends back. */
     settles: text(),
     /** The transaction that an entry reverses. */

@@ -358,7 +358,7 @@ test("a provider's holds age too: the app's page, and its own authorisations do 
   });
   const agedAt = async (time) =>
     (await findBankDrift(db, books.context, new Date(time))).map(
-      ({ kind, severity, evidence }) => `${kind} ${severity} ${evidence.reference}`,
+      ({ kind, severity, evidence }) => `${kind} ${severity} ${String(evidence.reference)}`,
     );
   assert.deepEqual(await agedAt("2026-03-11"), []);
   assert.deepEqual(await agedAt("2026-03-12"), ["aged_hold page order-1", "aged_hold notice pi_1"]);

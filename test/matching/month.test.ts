@@ -9,6 +9,7 @@ const SEED = Number(process.env.SEED ?? 20_260_405);
 const month = generateMonth(SEED);
 
 const netOf = (entries) => entries.reduce((total, { amountMinor }) => total + amountMinor, 0n);
+const byText = (one, other) => one.localeCompare(other);
 const morningOf = (day) => new Date(`${DAYS[day] ?? "2026-04-27"}T10:00:00+02:00`);
 
 async function start() {
@@ -32,7 +33,11 @@ async function assertPages(books, morning) {
     ({ kind, summary }) =>
       faults.find((fault) => fault.kind === kind && summary.includes(fault.name))?.name ?? summary,
   );
-  assert.deepEqual(explained.sort(), faults.map(({ name }) => name).sort(), `morning ${morning}`);
+  assert.deepEqual(
+    explained.sort(byText),
+    faults.map(({ name }) => name).sort(byText),
+    `morning ${morning}`,
+  );
 }
 
 async function assertTruth(books, context) {
@@ -47,7 +52,11 @@ async function assertTruth(books, context) {
   );
   assert.equal(lines.length, month.entries.flat().flatMap((one) => one.details ?? one).length);
   for (const { party, found } of lines) {
-    assert.deepEqual(found.sort(), month.truth.get(party).toSorted(), `seed ${SEED}, ${party}`);
+    assert.deepEqual(
+      found.sort(),
+      month.truth.get(party).toSorted(),
+      `seed ${SEED}, ${String(party)}`,
+    );
   }
   assert.deepEqual(await books.balances(), month.balances);
   await assertPages(books, DAYS.length);

@@ -32,12 +32,10 @@ export function openBooks(db, settings = {}) {
   });
   const bank = bankOf(settings);
   const stripe = {
-    ...z
-      .object({ ...ruleSettings, ...timingSettings })
-      .parse({
-        bank: bank.name,
-        accounts: { transit: TRANSIT, clearing: "asset:clearing:stripe" },
-      }),
+    ...z.object({ ...ruleSettings, ...timingSettings }).parse({
+      bank: bank.name,
+      accounts: { transit: TRANSIT, clearing: "asset:clearing:stripe" },
+    }),
     name: `stripe${tenant}`,
     tenant,
   };
@@ -132,6 +130,6 @@ export function entriesOf(debits) {
     account,
     currency: "EUR",
     direction: debitMinor > 0n ? "debit" : "credit",
-    amount: (debitMinor > 0n ? debitMinor : -debitMinor).toString(),
+    amount: String(debitMinor).replace("-", ""),
   }));
 }
