@@ -1,5 +1,6 @@
 import { cloudEvent, type StreamEvent } from "../platform/cloud-event.ts";
 import type { Sql } from "../platform/database.ts";
+import { plainArray, textArray } from "./columns.ts";
 import type { Transaction } from "./transaction.ts";
 import { viewTransaction } from "./views.ts";
 
@@ -30,16 +31,24 @@ export function eventOf(transaction: Transaction): StreamEvent {
   });
 }
 
-/** Records the events of `written`, in the database transaction that writes it. */
-export async function writeOutbox(tx: Sql, written: readonly Transaction[]): Promise<void> {
-  if (written.length === 0) return;
-  await tx.query(WRITE_OUTBOX, [
-    written.map(({ id }) => id),
-    written.map(({ chain }) => chain),
-    written.map(({ sequence }) => sequence),
-    written.map(({ correlation }) => correlation),
-    written.map((transaction) => eventOf(transaction).body).join("\n"),
-  ]);
+/**
+ * Records the events of `written`, in the database transaction that writes it. They are prepared
+ * while the statement `inFlight` runs.
+ */
+export async function writeOutbox(
+  tx: Sql,
+  written: readonly Transaction[],
+  inFlight?: Promise<unknown>,
+): Promise<void> {
+  const values = [
+    plainArray(written.map(({ id }) => id)),
+    plainArray(written.map(({ chain }) => chain)),
+    plainArray(written.map(({ sequence }) => sequence)),
+    textArray(written.map(({ correlation }) => correlation)),
+    Buffer.from(written.map((transaction) => eventOf(transaction).body).join("\n")),
+  ];
+  await inFlight;
+  if (written.length > 0) await tx.query(WRITE_OUTBOX, values);
 }
 
 /** The switch is on the chain heads, so every writer obeys it, whatever its own configuration. */

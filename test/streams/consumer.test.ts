@@ -38,7 +38,7 @@ const topUp = (key, amount, [debit, credit] = ["asset:cash", "liability:wallet:u
   });
 
 async function open(t, address, { secret = STRIPE_SECRET, env } = {}) {
-  const kafka = { brokers: [address], consume: INPUTS, session_timeout_seconds: 2 };
+  const kafka = { brokers: [address], consume: INPUTS, session_timeout_seconds: 4 };
   const sources = { stripe: { provider: "stripe", secrets: [secret] } };
   const rig = await openRig(t, env ?? (await testDatabase()).env, { sources, streams: { kafka } });
   const balance = async (code) =>

@@ -38,6 +38,9 @@ const JANITOR = `
       made) set -- "$@" "$what" ;;
     esac
   done
+  # PostgreSQL frees its shared memory only if it is asked first.
+  for pid in $pids; do kill -s INT -- "-$pid"; kill -s CONT -- "-$pid"; done
+  sleep 2
   for pid in $pids; do kill -s KILL -- "-$pid"; done
   rm -rf "$@" || { sleep 2; rm -rf "$@"; }`;
 let janitor;
