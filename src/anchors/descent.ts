@@ -43,24 +43,19 @@ export async function verifyChains(sql: Sql, from: readonly ChainHead[]): Promis
   const starts = withEveryChain(from);
   const startRows = await readHashesAt(sql, starts);
   const recordedHeads = await readHeads(sql);
-  const descent: Descent = { heads: [], verified: 0, faults: [] };
+  const walks = starts.map((start) => ({
+    head: start,
+    end: recordedHeads.find(({ chain }) => chain === start.chain),
+    fault: checkStart(start, startRows[start.chain]),
+  }));
+  const verified = await walkChains(sql, walks);
 
-  for (const start of starts) {
-    const recorded = recordedHeads.find(({ chain }) => chain === start.chain);
-    const startFault = checkStart(start, startRows[start.chain]);
-    const isIdle = recorded?.sequence === start.sequence && recorded.hash === start.hash;
-    const walked = startFault || isIdle ? { head: start } : await walkChain(sql, start);
-    const fault = startFault ?? walked.fault ?? checkEnd(walked.head, recorded);
-    descent.heads.push(walked.head);
-    descent.verified += walked.head.sequence - start.sequence;
-    if (fault !== undefined) descent.faults.push(fault);
-  }
-
+  const faults = walks.flatMap(({ head, end, fault }) => fault ?? checkEnd(head, end) ?? []);
   for (const row of await findRowsOutside(sql)) {
-    if (descent.faults.some(({ chain }) => chain === row.chain)) continue;
-    descent.faults.push(faultAt(row, row.id, "has rows, but lies outside the chain"));
+    if (faults.some(({ chain }) => chain === row.chain)) continue;
+    faults.push(faultAt(row, row.id, "has rows, but lies outside the chain"));
   }
-  return descent;
+  return { heads: walks.map(({ head }) => head), verified, faults };
 }
 
 /** The head after `transaction`, if it is the one that follows `head`. */
@@ -85,24 +80,46 @@ export function chainFinding(fault: ChainFault): Finding {
   });
 }
 
-async function walkChain(
-  sql: Sql,
-  start: ChainHead,
-): Promise<{ head: ChainHead; fault?: ChainFault }> {
-  const readAfter = (sequence: number) => readChain(sql, start.chain, sequence, PAGE_SIZE);
-  let head = start;
-  let page = await readAfter(start.sequence);
-  while (page.length > 0) {
+interface Walk {
+  /** The last good transaction so far. */
+  head: ChainHead;
+  /** Where the database says that the chain ends. */
+  end: ChainHead | undefined;
+  fault: ChainFault | undefined;
+}
+
+/** Takes each walk to its chain's end or first fault, and counts the good transactions. */
+async function walkChains(sql: Sql, walks: Walk[]): Promise<number> {
+  const pages = readPages(sql, walks);
+  let verified = 0;
+  for (let read = await pages.next(); !read.done;) {
+    const { walk, page } = read.value;
     // The database reads the next page while this one is hashed.
-    const nextPage = page.length < PAGE_SIZE ? [] : readAfter(page.at(-1)!.sequence);
+    const reading = pages.next();
     for (const transaction of page) {
-      const next = follow(head, transaction);
-      if ("problem" in next) return Promise.resolve(nextPage).then(() => ({ head, fault: next }));
-      head = next;
+      const next = walk.fault ?? follow(walk.head, transaction);
+      if ("problem" in next) {
+        walk.fault = next;
+        break;
+      }
+      walk.head = next;
+      verified += 1;
     }
-    page = await nextPage;
+    read = await reading;
   }
-  return { head };
+  return verified;
+}
+
+async function* readPages(sql: Sql, walks: Walk[]) {
+  for (const walk of walks) {
+    const { chain, sequence } = walk.head;
+    const end = walk.end?.sequence ?? Infinity;
+    for (let after = sequence; after < end && walk.fault === undefined; after += PAGE_SIZE) {
+      const page = await readChain(sql, chain, after, PAGE_SIZE);
+      yield { walk, page };
+      if (page.length < PAGE_SIZE) break;
+    }
+  }
 }
 
 function hashesTo(previousHash: string, transaction: Transaction): boolean {

@@ -112,11 +112,9 @@ export function addCommandRoutes(app: Api, ledger: Ledger): void {
       const caller = { tenant, actor, key: idempotencyKeyOf(request) };
       const { status, body, replayed } = await ledger.write(caller, commandOf(route, request));
       if (replayed) reply.header("idempotent-replayed", "true");
+      reply.code(status).type(status < 400 ? JSON_TYPE : PROBLEM_TYPE);
       // Text is sent as it is, so a replay has the first answer's bytes.
-      return reply
-        .code(status)
-        .type(status < 400 ? JSON_TYPE : PROBLEM_TYPE)
-        .send(body);
+      return body;
     });
   }
 }

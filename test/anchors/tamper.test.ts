@@ -253,3 +253,10 @@ test("a genuine signature does not cover other heads", async () => {
   writeFileSync(path, document);
   await assertCaught(/anchor_untrusted: Anchor 2 /);
 });
+
+test("a chain longer than one read is verified to its end", async () => {
+  await history.post(1100, { correlation });
+  assert.equal((await history.verify()).transactions, 1125);
+  await tamper(db, remove(at(1001)));
+  await assertCaught(naming(1001));
+});
