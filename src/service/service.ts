@@ -3,6 +3,7 @@ import { wakeMatching } from "../inbox/jobs.ts";
 import { createLedger, type Ledger } from "../ledger/ledger.ts";
 import { linkHolds } from "../movements/holds.ts";
 import { createLogger, describeError, type Logger } from "../platform/log.ts";
+import { migrate } from "../platform/migrate.ts";
 import { isOutage } from "../platform/outage.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { openStorage, type Storage } from "../platform/storage.ts";
@@ -23,7 +24,7 @@ export async function openService(
 ): Promise<Service> {
   const storage = await openStorage(env, log);
   try {
-    await storage.migrate().catch(explainOutage);
+    await migrate(storage.db).catch(explainOutage);
     const { db, queues } = storage;
     const { banks, providers } = config;
     const inbox = await openInbox({ db, queues, log, banks, providers, lanes: config.inbox.lanes });
