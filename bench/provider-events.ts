@@ -11,8 +11,8 @@ export const PROVIDER_LOADS = Object.fromEntries(
 );
 
 /**
- * Starts the provider's mock API in this process: PayPal's certificate and GoCardless's amounts come
- * from it. Each request makes one posting. Signatures with a time stay fresh for five minutes.
+ * Starts the provider's mock API in this process: PayPal's certificate and GoCardless's amounts
+ * come from it. Each request makes one posting. Timed signatures stay fresh for five minutes.
  */
 async function startLoad(simulator) {
   const world = await simulate(simulator, { limitEvery: Infinity });

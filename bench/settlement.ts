@@ -4,8 +4,8 @@
 // a Stripe report (--book, default 100,000) through the inbox into PostgreSQL, where no event has
 // told of its payments, so that every row books a payment and a fee. Use 1000000 for the full size.
 // Each measurement runs in a process of its own with Node's default heap, and reports that
-// process's peak resident memory, which includes the TypeScript loader. The import is checked against
-// the sums that the generator kept. The database is a throwaway server with default settings.
+// process's peak resident memory, which includes the TypeScript loader. Each result is checked
+// against the sum that the generator kept. The database is a throwaway server, as initdb leaves it.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { appendFileSync, createReadStream } from "node:fs";

@@ -10,7 +10,7 @@ const TIMEOUT_MS = 30_000;
 const DOWNLOAD_TIMEOUT_MS = 30 * 60_000;
 const ANSWER_BYTES_MAX = 32 * 1024 * 1024;
 
-export interface ApiRequest {
+interface ApiRequest {
   headers?: Record<string, string>;
   /** Makes it a POST. */
   body?: URLSearchParams;
@@ -55,8 +55,8 @@ export function download(url: URL, request: ApiRequest): Promise<AsyncIterable<U
 }
 
 /**
- * Waits out rate limits and passing faults. An answer that will not change is a Refusal; running out
- * of attempts is a plain error, so that the caller tries again later.
+ * Waits out rate limits and passing faults. An answer that will not change is a Refusal; running
+ * out of attempts is a plain error, so that the caller tries again later.
  */
 async function call<T>(
   url: URL,

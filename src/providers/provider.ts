@@ -37,7 +37,7 @@ export type Fetched =
 
 /** One provider account, with its settings already applied. No method touches the database. */
 export interface Provider {
-  /** Checks the signature and splits the request into events. Throws a Refusal if it is not genuine. */
+  /** Checks the signature and splits the request into events. A forgery gets a Refusal. */
   receive(request: WebhookRequest): Delivery[] | Promise<Delivery[]>;
   /** The body of the 200 answer, where the provider insists on one. */
   acknowledgement?: string;

@@ -13,7 +13,7 @@ export interface ReportLayout extends CsvLayout {
 }
 
 const HOUR_MS = 3_600_000;
-const ROUNDED_ID = /^\d[.,]\d+E\+\d+$/i;
+const ROUNDED_ID = /^(\d[.,]\d+E\+\d+|\d+\.0)$/i;
 const HAS_OFFSET = /:\d\d(\.\d+)?\s*(Z|UTC|GMT|[+-][\d:]+)$/i;
 
 /** One line of a provider's report, read as ids, amounts and times. */

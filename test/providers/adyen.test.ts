@@ -176,7 +176,11 @@ test("columns may move and multiply, and the rows keep their ids", async () => {
   assert.deepEqual(await manual.rowsOf(moved), await manual.rowsOf(report));
 });
 
-test("another report, and references that a spreadsheet rounded, are refused", async () => {
+test("another report, and references that are missing or rounded, are refused", async () => {
+  await assert.rejects(
+    manual.rowsOf(report.replace("REF1", "")),
+    /line 3: "Modification Reference" is empty/,
+  );
   const accounting =
     "Merchant Account,Psp Reference,Booking Date,Record Type,Main Amount\nShop,1,2026-03-02,Settled,1.00\n";
   await assert.rejects(manual.rowsOf(accounting), /no header row has the column "Creation Date"/);

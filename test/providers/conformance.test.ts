@@ -99,10 +99,10 @@ for (const simulator of SIMULATORS) {
         Promise.all(world.happen(told).map((each) => psp.factsOf(world.sign(each))));
 
       if (!simulator.untoldFates?.includes(fate)) {
-        test(`${fate}: every order of the events ends the same`, async () => {
+        test(`${fate}: every order of its steps ends the same`, async () => {
+          world.happen(told);
           const steps = [];
           for (const step of stepsOf(told)) {
-            world.happen(told);
             const facts = await Promise.all(
               simulator.events(step).map((each) => psp.factsOf(world.sign(each))),
             );

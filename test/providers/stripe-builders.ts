@@ -91,7 +91,7 @@ export function signStripe(event: object | string, secret = STRIPE_SECRET, times
   return { headers: { "content-type": "application/json", "stripe-signature": signature }, body };
 }
 
-export interface StripeReportRow {
+interface StripeReportRow {
   id: string;
   category: string;
   source: string;

@@ -76,7 +76,7 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
       {
         ...failureKey(open.source),
         severity: now.getTime() - through.getTime() > PAGE_AFTER_MS ? "page" : "notice",
-        summary: `The backfill of ${name} fails, so a lost webhook stays lost: ${describeError(error)}`,
+        summary: `The backfill of ${name} is failing: ${describeError(error)}`,
         evidence: { complete_through: through.toISOString() },
       },
     ]);

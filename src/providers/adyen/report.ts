@@ -83,7 +83,7 @@ export function readAdyenReport(
     };
     return settlementRow(
       { ...figures, payoutId: batch, movementId: reference ?? id, object },
-      meaningOf(type.toLowerCase(), paymentId, reference, settings),
+      meaningOf(type.toLowerCase(), paymentId, line, settings),
     );
   });
 }
@@ -129,15 +129,17 @@ function payoutRow(
 function meaningOf(
   type: string,
   paymentId: string | undefined,
-  reference: string | undefined,
+  line: ReportLine,
   { multiple_captures }: AdyenSettings,
 ): RowMeaning {
   if (FEE_TYPES.has(type)) return { is: "fee" };
   if (RESERVE_TYPES.has(type)) return { is: "reserve" };
   if (OTHER_TYPES.has(type)) return { is: "other" };
-  if (paymentId === undefined || reference === undefined) return { is: "unknown" };
+  if (paymentId === undefined) return { is: "unknown" };
+  const reference = line.optionalId("Modification Reference");
   const payment: Subject = { kind: "payment", ids: [paymentId], part: reference };
-  const against = { ids: [reference], paymentIds: [paymentId] };
+  // Without its own reference, a refund or dispute could not be told from the one in the events.
+  const against = () => ({ ids: [line.id("Modification Reference")], paymentIds: [paymentId] });
   switch (type) {
     case "settled":
       return { is: "total", of: payment };
@@ -147,13 +149,15 @@ function meaningOf(
       return { is: "failure", of: { ...payment, part }, retryable: true };
     }
     case "refunded":
-      return { is: "total", of: { kind: "refund", ...against } };
+      return { is: "total", of: { kind: "refund", ...against() } };
     case "refundfailed":
     case "refundedreversed":
-      return { is: "failure", of: { kind: "refund", ...against } };
+      return { is: "failure", of: { kind: "refund", ...against() } };
     default: {
       const part = DISPUTE_PARTS.get(type);
-      return part ? { is: "total", of: { kind: "dispute", part, ...against } } : { is: "unknown" };
+      return part
+        ? { is: "total", of: { kind: "dispute", part, ...against() } }
+        : { is: "unknown" };
     }
   }
 }

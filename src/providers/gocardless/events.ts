@@ -17,7 +17,7 @@ export const eventSchema = z.object({
   action: identifier,
 });
 
-export type GocardlessEvent = z.infer<typeof eventSchema>;
+type GocardlessEvent = z.infer<typeof eventSchema>;
 
 // All of GoCardless's currencies have two decimals, as in ISO 4217.
 const currency = z.enum(["AUD", "CAD", "DKK", "EUR", "GBP", "NZD", "SEK", "USD"]);

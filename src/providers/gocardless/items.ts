@@ -6,7 +6,7 @@ import { type RowMeaning, settlementRow, type Subject } from "../rows.ts";
 import { chargeback, resourceSchema } from "./events.ts";
 
 /** One line of a payout, as the API lists it or as the export implies it. */
-export interface PayoutItem {
+interface PayoutItem {
   type: string;
   amountMinor: bigint;
   paymentId: string | undefined;

@@ -27,6 +27,7 @@ const LAYOUT = {
     "payouts.id",
     ARRIVAL,
     "payments.id",
+    "refunds.id",
   ],
   amounts: ["gross_amount", "net_amount", "gocardless_fees"],
   dates: [ARRIVAL, CHARGED],
@@ -93,8 +94,8 @@ function rowsOf(line: ReportLine, offset: boolean, toId: (key: string) => string
   }));
   const feesMinor = sum(fees.map(({ amountMinor }) => amountMinor));
   if (feesMinor !== chargedMinor && feesMinor !== -chargedMinor) {
-    const figures = `${formatMoney(chargedMinor, currency)}, and the fees are ${formatMoney(feesMinor, currency)}`;
-    throw badCell("net_amount", `differs from the gross by ${figures}`);
+    const [charged, listed] = [chargedMinor, feesMinor].map((each) => formatMoney(each, currency));
+    throw badCell("net_amount", `differs from the gross by ${charged}, and the fees are ${listed}`);
   }
   // The net shows whether this file writes a fee that was charged as positive or negative.
   const sign = feesMinor === chargedMinor ? -1n : 1n;

@@ -63,7 +63,7 @@ function rowType(line: CsvRow): string {
 }
 
 function requireCount(file: FileBytes, footer: CsvRow, count: number): void {
-  const stated = footer.cells[1]?.trim();
+  const stated = footer.cells.find((cell) => /\d/.test(cell))?.trim() ?? "no";
   if (Number(stated) === count) return;
   const cause = `the footer counts ${stated} rows and the file has ${count}`;
   throw refuseFile("malformed_file", `${file.name}, line ${footer.line}`, cause);

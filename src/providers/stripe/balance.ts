@@ -5,7 +5,7 @@ import { type RowFigures, type RowMeaning, settlementRow, type Subject } from ".
 import { listedTransaction, stripeMoney } from "./objects.ts";
 
 /** A balance transaction, whether the API or a report told of it. `type` is its category. */
-export interface BalanceEntry extends RowFigures {
+interface BalanceEntry extends RowFigures {
   intentId: string | undefined;
   chargeId: string | undefined;
 }

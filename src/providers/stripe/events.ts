@@ -6,7 +6,7 @@ import { factsAbout, type Subject } from "../rows.ts";
 import * as objects from "./objects.ts";
 import { stripeMoney } from "./objects.ts";
 
-export interface StripeEvent {
+interface StripeEvent {
   type: string;
   at: number;
   apiVersion: string | null | undefined;

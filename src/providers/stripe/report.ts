@@ -29,7 +29,7 @@ interface MetadataColumn {
   index: number;
 }
 
-/** Reads any of Stripe's itemized reports. The payout reconciliation one names each row's payout. */
+/** Reads any of Stripe's itemized reports. Payout reconciliation also names the payouts. */
 export function readStripeReport(
   file: FileBytes,
   { encoding, timezone }: StripeSettings,
