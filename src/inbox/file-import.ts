@@ -1,11 +1,12 @@
 import { importStatements } from "../matching/import.ts";
+import { matchBank } from "../matching/match.ts";
 import { applyFacts } from "../movements/apply.ts";
 import type { SettlementRow } from "../movements/facts.ts";
 import { applyWithTotals, storeRows } from "../movements/settlement.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { unpack } from "../statements/archive.ts";
 import { isBankFile, readStatements } from "../statements/read.ts";
-import { matchBank } from "../matching/match.ts";
 import type { InboxContext, OpenSource } from "./context.ts";
 
 export interface FileToImport {
@@ -67,13 +68,18 @@ async function importReport(
   file: FileBytes,
   dryRun: boolean,
 ): Promise<ReportSummary> {
-  if (provider.readReport === undefined) {
+  const readReport = provider.readReport?.bind(provider);
+  if (readReport === undefined) {
     throw new Refusal("no_reports", `The source ${source.name} has no settlement report to read.`);
   }
+  const members = await unpack(file);
+  const readRows = async function* (): AsyncIterable<SettlementRow[]> {
+    for (const member of members) yield* readReport(member);
+  };
   const { db } = context;
   const payoutIds = new Set<string>();
   let count = 0;
-  for await (const rows of provider.readReport(file)) {
+  for await (const rows of readRows()) {
     count += rows.length;
     for (const { payoutId } of rows) if (payoutId !== undefined) payoutIds.add(payoutId);
   }
@@ -81,7 +87,7 @@ async function importReport(
   if (dryRun) return summary;
 
   let fresh = 0;
-  for await (const rows of regroup(provider.readReport(file))) {
+  for await (const rows of regroup(readRows())) {
     fresh += await db.transaction(async (tx) => {
       const stored = await storeRows(
         tx,

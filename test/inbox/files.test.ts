@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { findMovementDrift } from "../../src/movements/drift.ts";
 import {
   signStripe,
@@ -83,7 +84,7 @@ test("a bad file is refused whole, by place and cause, and a repeated one adds n
   const first = await importFile(undefined, report);
   assert.deepEqual([first.status, first.body.summary.report.new_rows], [201, 1]);
   assert.equal((await importFile(undefined, report)).status, 200);
-  assert.equal((await importFile("stripe", `${report}\n`)).body.summary.report.new_rows, 0);
+  assert.equal((await importFile("stripe", gzipSync(report))).body.summary.report.new_rows, 0);
   assert.equal((await balances())[CLEARING], 9700n);
   assert.equal((await call("GET", `/v1/files/${first.body.id}`)).body.status, "imported");
 
