@@ -14,6 +14,9 @@ insert into tallyhook.chain_heads (chain, sequence, hash, recorded_at)
 select chain, 0, decode(repeat('00', 32), 'hex'), 'epoch' from generate_series(0, 63) as chain;
 --> statement-breakpoint
 
+-- A subquery that ends in `offset 0` stays one index look-up for each row. As a join, it could be
+-- planned while its table was empty, and that plan would go on reading the whole table.
+
 -- History defends itself.
 
 create function tallyhook.refuse_change() returns trigger language plpgsql as $$
@@ -40,31 +43,41 @@ create trigger append_only before update of chain or delete or truncate on tally
 -- A transaction and all its entries arrive in one statement. An old transaction's positions are
 -- taken, so a statement that must supply every position from 0 cannot extend it.
 create function tallyhook.check_entries() returns trigger language plpgsql as $$
+declare
+  faulty boolean;
+  converts boolean;
 begin
-  if exists (
-    select from (
-      select chain, sequence, count(*) as entry_count, min(position) as first,
-        max(position) as last, min(currency collate "C") = max(currency collate "C") as one_currency,
-        sum(debit_minor) as total, sum(debit_minor) filter (where kind = 'post') as posted
-      from added group by chain, sequence
-    ) as legs
-    left join tallyhook.transactions as header using (chain, sequence)
-    where header.entry_count is distinct from legs.entry_count
-      or first <> 0 or last <> legs.entry_count - 1
-      or total <> 0 or posted <> 0
-      or not one_currency and (chain, sequence) in (
-        select chain, sequence from added
-        group by chain, sequence, currency, kind = 'post' having sum(debit_minor) <> 0
+  select
+    bool_or(
+      total <> 0 or posted <> 0 or first <> 0 or last <> entry_count - 1
+      or entry_count is distinct from (
+        select header.entry_count from tallyhook.transactions as header
+        where (header.chain, header.sequence) = (legs.chain, legs.sequence)
       )
-  ) then
+    ),
+    bool_or(mixed)
+  into faulty, converts
+  from (
+    select chain, sequence, count(*) as entry_count, min(position) as first, max(position) as last,
+      sum(debit_minor) as total, sum(debit_minor) filter (where kind = 'post') as posted,
+      min(currency collate "C") <> max(currency collate "C") as mixed
+    from added group by chain, sequence
+  ) as legs;
+  if converts and not faulty then
+    faulty := exists (
+      select from added
+      group by chain, sequence, currency, kind = 'post' having sum(debit_minor) <> 0
+    );
+  end if;
+  if faulty then
     raise check_violation using message =
       'entries must balance in each currency and be inserted whole, with their transaction';
   end if;
   if exists (
-    select from (select distinct account_id, currency, kind from added) as used
-    left join tallyhook.accounts on accounts.id = used.account_id
-    where accounts.currency is distinct from used.currency
-      or kind not in ('hold', 'release', 'post')
+    select from (select distinct account_id, currency, kind from added offset 0) as used
+    where kind not in ('hold', 'release', 'post') or used.currency is distinct from (
+      select accounts.currency from tallyhook.accounts where id = account_id
+    )
   ) then
     raise check_violation using message =
       'an entry must be a hold, release or post on an account of its currency';
@@ -80,7 +93,7 @@ begin
   if exists (
     select from added where not exists (
       select from tallyhook.entries
-      where (chain, sequence, position) = (added.chain, added.sequence, 0)
+      where (chain, sequence, position) = (added.chain, added.sequence, 0) offset 0
     )
   ) then
     raise check_violation using message = 'a transaction must be inserted with its entries';
@@ -114,7 +127,9 @@ declare
   heads json;
 begin
   if cardinality(ids) > 0 then
-    chains := chains || array(select distinct chain from tallyhook.transactions where id = any (ids));
+    chains := chains || array(
+      select (select chain from tallyhook.transactions where id = wanted) from unnest(ids) as wanted
+    );
   end if;
   select json_agg(head) into heads from (
     select chain, sequence, encode(hash, 'hex') as hash, outbox from tallyhook.chain_heads
@@ -137,7 +152,7 @@ begin
     -- A conflict would use up an id.
     where not exists (
       select from tallyhook.accounts
-      where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency)
+      where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency) offset 0
     )
     order by tenant, code, currency -- Overlapping batches wait on keys in one order.
     on conflict do nothing
@@ -147,6 +162,15 @@ begin
     select id, generate_series(0, shards - 1) from opened
   )
   select id from opened;
+end $$;
+
+create function tallyhook.pool_shards(shards smallint, chains smallint[], whole boolean)
+returns smallint[] language plpgsql immutable as $$
+begin
+  if whole then
+    return array(select generate_series(0, shards - 1));
+  end if;
+  return array(select unnest(chains) % shards);
 end $$;
 
 -- Takes every lock that a batch needs, in the one order that rules out deadlock, and returns what
@@ -160,7 +184,8 @@ create function tallyhook.lock_ledger(
 ) returns json language plpgsql as $$
 declare
   heads json := tallyhook.lock_chains(chains, '{}');
-  shards json;
+  members json;
+  locked text;
   used_keys json;
 begin
   if cardinality(shards_if_missing) > 0 then
@@ -170,57 +195,73 @@ begin
     );
   end if;
 
-  with named as (
-    select accounts.id, accounts.shards, accounts.allow_negative, accounts.frozen,
-      accounts.floor_group_id, accounts.weight_bps, wanted.place,
-      case
-        when accounts.shards = 1 then '{0}'
-        when accounts.shards < 64 and whole_pools then array(select generate_series(0, 31))
-        else array(select unnest(wanted.chains::integer[]) % accounts.shards)
-      end as needed
-    from unnest(tenants, codes, currencies, chains_by_account) with ordinality
-      as wanted (tenant, code, currency, chains, place)
-    join tallyhook.accounts using (tenant, code, currency)
-  ), reached as (
-    select * from named
-    union all
-    select id, accounts.shards, allow_negative, frozen, floor_group_id, weight_bps, null, '{0}'
-    from (select distinct floor_group_id from named where floor_group_id is not null) as touched
-    join tallyhook.accounts using (floor_group_id)
-  ), locked as (
-    select * from reached
-    join tallyhook.balances on account_id = reached.id and shard = any (needed)
-    order by account_id, shard for no key update of balances
-  )
-  select json_agg(json_build_array(
-    place, id, locked.shards, allow_negative, frozen, shard, unmarked,
-    concat_ws(' ', debits, credits, pending_debits, pending_credits, swept_minor),
-    case when floor_group_id is not null then (
-      select json_build_object(
-        'tenant', accounts.tenant, 'code', code, 'currency', currency, 'weightBps', weight_bps,
-        'groupId', floor_groups.id, 'name', name, 'floorMinor', floor_minor::text
-      )
-      from tallyhook.accounts join tallyhook.floor_groups on floor_groups.id = floor_group_id
-      where accounts.id = locked.id
-    ) end
-  )) into shards from locked;
+  if exists (select from tallyhook.floor_groups) then
+    select json_agg(member), tenants || array_agg(member.tenant), codes || array_agg(member.code),
+      currencies || array_agg(member.currency)
+    into members, tenants, codes, currencies
+    from (
+      select distinct (
+        select floor_group_id from tallyhook.accounts
+        where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency)
+      ) as group_id
+      from unnest(tenants, codes, currencies) as wanted (tenant, code, currency)
+    ) as touched
+    cross join lateral (
+      select accounts.id, accounts.tenant, code, currency, weight_bps as "weightBps",
+        group_id as "groupId", name, floor_minor::text as "floorMinor"
+      from tallyhook.accounts, tallyhook.floor_groups
+      where floor_group_id = group_id and floor_groups.id = group_id offset 0
+    ) as member;
+  end if;
+
+  -- A lateral subquery runs once for each sorted account, in that order.
+  select string_agg(concat_ws(' ',
+    place, id, shards, allow_negative, frozen,
+    shard, unmarked, debits, credits, pending_debits, pending_credits, swept_minor
+  ), ',') into locked
+  from (
+    select place, posted_on, account.* from (
+      select generate_series(1, cardinality(codes)) as place, unnest(tenants) as tenant,
+        unnest(codes) as code, unnest(currencies) as currency, unnest(chains_by_account) as posted_on
+    ) as wanted
+    cross join lateral (
+      select id, shards, allow_negative, frozen from tallyhook.accounts
+      where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency) offset 0
+    ) as account
+    order by id
+  ) as account
+  cross join lateral (
+    select * from tallyhook.balances
+    where account_id = id and shard = any (case
+      when shards = 1 then '{0}'
+      when shards = 64 then posted_on::smallint[]
+      else tallyhook.pool_shards(shards, posted_on::smallint[], whole_pools)
+    end)
+    order by shard for no key update
+  ) as balance;
 
   if cardinality(keys) > 0 then
     select json_agg(place) into used_keys
-    from unnest(key_tenants, keys) with ordinality as asked (tenant, key, place)
-    join tallyhook.requests using (tenant, key);
+    from (
+      select generate_series(1, cardinality(keys)) as place,
+        unnest(key_tenants) as tenant, unnest(keys) as key
+    ) as asked
+    where exists (
+      select from tallyhook.requests where (tenant, key) = (asked.tenant, asked.key) offset 0
+    );
   end if;
 
   return json_build_object(
-    'heads', heads, 'shards', shards, 'usedKeys', used_keys,
+    'heads', heads, 'members', members, 'shards', locked, 'usedKeys', used_keys,
     'recordedAt', tallyhook.instant_text(tallyhook.ledger_time() + interval '1 microsecond')
   );
 end $$;
 
--- Writes a batch. Parameters are columns: t_ of transactions, e_ of entries, b_ of balances, h_ of
--- chain heads and r_ of requests. An empty array is a column of nulls.
+-- Writes a slice of a batch. Parameters are columns: t_ of transactions, e_ of entries, b_ of
+-- balances, h_ of chain heads and r_ of requests. An empty array is a column of nulls. A subscript
+-- is quick only where elements have one size and none is null, so other columns go through unnest.
 create function tallyhook.write_ledger(
-  stamp timestamptz,
+  stamp timestamptz, entries_before integer,
   t_id uuid[], t_chain smallint[], t_sequence bigint[], t_effective_at timestamptz[],
   t_entry_count smallint[], t_booked boolean[], t_closes_hold boolean[], t_phase text[],
   t_tenant text[], t_key text[], t_correlation text[], t_actor text[], t_hold_id uuid[],
@@ -245,67 +286,62 @@ begin
         tenant, key, correlation, actor, hold_id, reverses_id, source, reference, batch,
         expires_at, metadata, fingerprint, hash
       )
-      select id, chain, sequence, stamp, coalesce(effective_at, stamp), entry_count,
-        booked is true, closes_hold is true, phase,
+      select id, t_chain[n], t_sequence[n], stamp, coalesce(effective_at, stamp), t_entry_count[n],
+        t_booked[n], t_closes_hold[n], phase,
         tenant, key, coalesce(correlation, key), actor, hold_id, reverses_id, source, reference,
         batch, expires_at, metadata,
-        substr(t_fingerprints, place::integer * 32 - 31, 32),
-        substr(t_hashes, place::integer * 32 - 31, 32)
-      from unnest(
-        t_id, t_chain, t_sequence, t_effective_at, t_entry_count, t_booked, t_closes_hold, t_phase,
-        t_tenant, t_key, t_correlation, t_actor, t_hold_id, t_reverses_id, t_source, t_reference,
-        t_batch, t_expires_at, t_metadata
-      ) with ordinality as added (
-        id, chain, sequence, effective_at, entry_count, booked, closes_hold, phase,
-        tenant, key, correlation, actor, hold_id, reverses_id, source, reference,
-        batch, expires_at, metadata, place
-      )
+        substr(t_fingerprints, n * 32 - 31, 32), substr(t_hashes, n * 32 - 31, 32)
+      from (
+        select generate_series(1, cardinality(t_id)) as n, unnest(t_id) as id,
+          unnest(t_effective_at) as effective_at, unnest(t_phase) as phase,
+          unnest(t_tenant) as tenant, unnest(t_key) as key, unnest(t_correlation) as correlation,
+          unnest(t_actor) as actor, unnest(t_hold_id) as hold_id,
+          unnest(t_reverses_id) as reverses_id, unnest(t_source) as source,
+          unnest(t_reference) as reference, unnest(t_batch) as batch,
+          unnest(t_expires_at) as expires_at, unnest(t_metadata) as metadata
+      ) as added
     )
     insert into tallyhook.entries (
       chain, sequence, position, account_id, shard, kind, currency, debit_minor,
       recorded_at, effective_at, lag, ordinal
     )
-    select chain, sequence, position, account_id, shard, kind, currency, debit_minor,
-      stamp, coalesce(effective_at, stamp), coalesce(lag, 0), ordinal
-    from unnest(
-      e_chain, e_sequence, e_position, e_account_id, e_shard, e_kind, e_currency, e_debit_minor,
-      e_effective_at, e_lag
-    ) with ordinality as added (
-      chain, sequence, position, account_id, shard, kind, currency, debit_minor,
-      effective_at, lag, ordinal
-    );
+    select e_chain[n], e_sequence[n], e_position[n], e_account_id[n], e_shard[n], kind, currency,
+      e_debit_minor[n], stamp, coalesce(effective_at, stamp), e_lag[n], entries_before + n
+    from (
+      select generate_series(1, cardinality(e_chain)) as n, unnest(e_kind) as kind,
+        unnest(e_currency) as currency, unnest(e_effective_at) as effective_at
+    ) as added;
+  end if;
 
-    update tallyhook.balances
-    set debits = fresh.debits, credits = fresh.credits, pending_debits = fresh.pending_debits,
-      pending_credits = fresh.pending_credits, swept_minor = fresh.swept_minor,
-      unmarked = fresh.unmarked, recorded_at = case when entered then stamp else recorded_at end
-    from unnest(
-      b_account_id, b_shard, b_debits, b_credits, b_pending_debits, b_pending_credits,
-      b_swept_minor, b_unmarked, b_entered
-    ) as fresh (
-      account_id, shard, debits, credits, pending_debits, pending_credits,
-      swept_minor, unmarked, entered
+  if cardinality(h_chain) > 0 then
+    -- Every row exists. Unlike an update from a join, this cannot be planned badly.
+    insert into tallyhook.balances as kept (
+      account_id, shard, debits, credits, pending_debits, pending_credits, swept_minor, unmarked,
+      recorded_at
     )
-    where (balances.account_id, balances.shard) = (fresh.account_id, fresh.shard);
+    select b_account_id[n], b_shard[n], b_debits[n], b_credits[n], b_pending_debits[n],
+      b_pending_credits[n], b_swept_minor[n], b_unmarked[n],
+      case when b_entered[n] then stamp else '-infinity' end
+    from generate_series(1, cardinality(b_shard)) as n
+    on conflict (account_id, shard) do update
+    set debits = excluded.debits, credits = excluded.credits,
+      pending_debits = excluded.pending_debits, pending_credits = excluded.pending_credits,
+      swept_minor = excluded.swept_minor, unmarked = excluded.unmarked,
+      recorded_at = greatest(kept.recorded_at, excluded.recorded_at);
 
     update tallyhook.chain_heads
-    set sequence = fresh.sequence, hash = substr(h_hashes, place::integer * 32 - 31, 32),
-      recorded_at = stamp
-    from unnest(h_chain, h_sequence) with ordinality as fresh (chain, sequence, place)
-    where chain_heads.chain = fresh.chain;
+    set sequence = h_sequence[n], hash = substr(h_hashes, n * 32 - 31, 32), recorded_at = stamp
+    from generate_series(1, cardinality(h_chain)) as n
+    where chain = h_chain[n];
   end if;
 
   if 0 = any (b_unmarked) then
     insert into tallyhook.balance_marks
       (account_id, shard, recorded_at, debits, credits, pending_debits, pending_credits)
-    select account_id, shard, stamp, debits, credits, pending_debits, pending_credits
-    from unnest(
-      b_account_id, b_shard, b_debits, b_credits, b_pending_debits, b_pending_credits,
-      b_unmarked, b_entered
-    ) as fresh (
-      account_id, shard, debits, credits, pending_debits, pending_credits, unmarked, entered
-    )
-    where entered and unmarked = 0;
+    select b_account_id[n], b_shard[n], stamp,
+      b_debits[n], b_credits[n], b_pending_debits[n], b_pending_credits[n]
+    from generate_series(1, cardinality(b_shard)) as n
+    where b_entered[n] and b_unmarked[n] = 0;
   end if;
 
   if cardinality(opened_ids) > 0 then
@@ -319,10 +355,13 @@ begin
   if cardinality(r_key) > 0 then
     insert into tallyhook.requests
       (recorded_at, tenant, key, status, transaction_ids, fingerprint, response)
-    select stamp, tenant, key, status, string_to_array(nullif(ids, ''), ' ')::uuid[],
-      substr(r_fingerprints, place::integer * 32 - 31, 32), response
-    from unnest(r_tenant, r_key, r_status, r_transaction_ids, string_to_array(r_responses, E'\n'))
-      with ordinality as answered (tenant, key, status, ids, response, place);
+    select stamp, tenant, key, r_status[n], string_to_array(nullif(ids, ''), ' ')::uuid[],
+      substr(r_fingerprints, n * 32 - 31, 32), response
+    from (
+      select generate_series(1, cardinality(r_key)) as n, unnest(r_tenant) as tenant,
+        unnest(r_key) as key, unnest(r_transaction_ids) as ids,
+        unnest(string_to_array(r_responses, E'\n')) as response
+    ) as answered;
   end if;
 end $$;
 --> statement-breakpoint
@@ -340,14 +379,17 @@ select id, chain, sequence, encode(hash, 'hex') as hash, encode(fingerprint, 'he
   tallyhook.instant_text(effective_at) as "effectiveAt",
   metadata,
   (
-    select json_agg(
-      array[coalesce(accounts.code, ''), entries.currency, kind, debit_minor::text] order by position
-    )
+    select json_agg(array[
+      coalesce((
+        select code from tallyhook.accounts
+        where accounts.id = account_id
+          and (accounts.tenant, accounts.currency, entries.chain % shards)
+            is not distinct from (header.tenant, entries.currency, shard)
+          and (entries.recorded_at, entries.effective_at) = (header.recorded_at, header.effective_at)
+      ), ''),
+      currency, kind, debit_minor::text
+    ] order by position)
     from tallyhook.entries
-    left join tallyhook.accounts on accounts.id = account_id
-      and (accounts.tenant, accounts.currency, entries.chain % shards)
-        is not distinct from (header.tenant, entries.currency, shard)
-      and (entries.recorded_at, entries.effective_at) = (header.recorded_at, header.effective_at)
     where (entries.chain, entries.sequence) = (header.chain, header.sequence)
   ) as entries
 from tallyhook.transactions as header;
@@ -379,10 +421,14 @@ begin
     ids := array(select id from tallyhook.open_holds where id is not null);
   end if;
   ids := ids || array(
-    select id from tallyhook.transactions
-    where tenant = of_tenant and reference = any (wanted_references)
+    select hold.id from unnest(wanted_references) as wanted, lateral (
+      select id from tallyhook.transactions
+      where (tenant, reference) = (of_tenant, wanted) offset 0
+    ) as hold
     union all
-    select id from tallyhook.transactions where tenant = of_tenant and batch = any (batches)
+    select hold.id from unnest(batches) as wanted, lateral (
+      select id from tallyhook.transactions where (tenant, batch) = (of_tenant, wanted) offset 0
+    ) as hold
   );
   return query
   select id from tallyhook.transactions
@@ -461,7 +507,7 @@ begin
         and effective_at >= case when class = 22 then '-infinity' else up_to - reach end
         and effective_at <= case when class = 22 then 'infinity' else up_to + reach end
         and (effective_at <= up_to) <> (lagging.recorded_at <= up_to)
-      offset 0 -- Keeps this one index scan for each class.
+      order by effective_at offset 0 -- The order picks the index, even on an empty table.
     ) as entry
     where effective
   ) as parts

@@ -11,7 +11,7 @@ import { PARTITION_COUNT } from "./partition.ts";
 import type { Request } from "./requests.ts";
 import { accounts, floorGroups } from "./tables.ts";
 import type { AccountView, FloorGroupView } from "./views.ts";
-import { writeJournal } from "./write.ts";
+import { decideAndWrite } from "./write.ts";
 
 export type AccountRequest = Request<CommandOf<"open_account" | "freeze" | "floor_group">>;
 type Opening = Request<CommandOf<"open_account">>;
@@ -36,7 +36,7 @@ export async function runAccountRequests(tx: Sql, requests: AccountRequest[]): P
       replay ?? answers.record(request, openings.get(request) ?? (await change(tx, request))),
     );
   }
-  await writeJournal(tx, new Journal(locked, new Families()), answers.fresh);
+  await decideAndWrite(tx, new Journal(locked, new Families()), answers.fresh, (answer) => answer);
   return results;
 }
 

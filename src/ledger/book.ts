@@ -17,7 +17,7 @@ import { Journal } from "./journal.ts";
 import { lockChains, lockLedger, Needs } from "./locks.ts";
 import { PARTITION_COUNT, partitionOf } from "./partition.ts";
 import type { Transaction } from "./transaction.ts";
-import { writeJournal } from "./write.ts";
+import { decideAndWrite } from "./write.ts";
 
 const HOT_CODES =
   /^(asset:(clearing|transit|bank|reserve)|liability:suspense|revenue|expense|equity)(:|$)/;
@@ -46,12 +46,12 @@ export async function book(tx: Sql, bookings: Booking[]): Promise<FloorCrossing[
   const floors = floorsOf(locked.accounts);
   const before = floors.map(({ measure }) => measure());
   const journal = new Journal(locked, new Families());
-  for (const transaction of drafts) {
+  await decideAndWrite(tx, journal, drafts, (transaction) => {
     transaction.recordedAt = locked.recordedAt;
     journal.force(transaction);
-  }
-  journal.seal();
-  await writeJournal(tx, journal, []);
+    journal.seal();
+    return undefined;
+  });
   return floors.flatMap(({ measure, ...floor }, index) => {
     const shortMinor = measure();
     return shortMinor === before[index] ? [] : [{ ...floor, shortMinor }];

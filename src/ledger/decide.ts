@@ -1,4 +1,3 @@
-import { v7 as uuidv7 } from "uuid";
 import { Refusal } from "../platform/refusal.ts";
 import { type Outcome, posted, refused } from "./answers.ts";
 import type { Leg } from "./bookings.ts";
@@ -14,6 +13,7 @@ import {
   requireHeld,
   startDraft,
 } from "./drafts.ts";
+import { newId } from "./ids.ts";
 import { type Journal, refuseUnknown } from "./journal.ts";
 import type { Request } from "./requests.ts";
 import type { Transaction } from "./transaction.ts";
@@ -81,7 +81,7 @@ function draft(step: Step, journal: Journal): Transaction {
   if (unknown >= 0) throw refuseUnknown(legs[unknown]!, `entries.${unknown}.account`);
 
   const { recordedAt } = journal.locked;
-  const transaction = startDraft({ id: uuidv7(), tenant, key, recordedAt }, step);
+  const transaction = startDraft({ id: newId(), tenant, key, recordedAt }, step);
   transaction.fingerprint = request.fingerprint;
   transaction.actor = request.actor ?? null;
   transaction.effectiveAt = command.effective_at ?? recordedAt;

@@ -2,7 +2,7 @@ import type { Sql } from "../platform/database.ts";
 import type { Leg } from "./bookings.ts";
 import type { ChainHead } from "./chain.ts";
 import { textArray } from "./columns.ts";
-import type { Account, FloorGroup } from "./floors.ts";
+import type { Account, FloorGroup, Shard } from "./floors.ts";
 import { PARTITION_COUNT } from "./partition.ts";
 import type { Request } from "./requests.ts";
 
@@ -73,29 +73,17 @@ export interface Locked {
   repeated: Request[];
 }
 
-type Membership = Pick<Account, "tenant" | "code" | "currency"> & {
+type Membership = Pick<Account, "id" | "tenant" | "code" | "currency"> & {
   weightBps: number;
   groupId: number;
   name: string;
   floorMinor: string;
 };
 
-type ShardRow = [
-  /** In the list of needs, from 1. An account reached only through its floor group has none. */
-  place: number | null,
-  accountId: number,
-  shardCount: number,
-  allowNegative: boolean,
-  frozen: boolean,
-  shard: number,
-  unmarked: number,
-  amounts: string,
-  membership: Membership | null,
-];
-
 interface LockResult {
   heads: (ChainHead & { outbox: boolean })[] | null;
-  shards: ShardRow[] | null;
+  members: Membership[] | null;
+  shards: string | null;
   usedKeys: number[] | null;
   recordedAt: string;
 }
@@ -116,10 +104,10 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
       textArray(requests.map(({ key }) => key)),
     ],
   );
-  const { heads, shards, usedKeys, recordedAt } = row!.locked;
+  const { heads, members, shards, usedKeys, recordedAt } = row!.locked;
   return {
     needs,
-    accounts: readAccounts(shards ?? [], needs),
+    accounts: readAccounts(shards?.split(",") ?? [], needs, members ?? []),
     heads: new Map(heads?.map((head) => [head.chain, head])),
     recordedAt,
     outbox: heads?.some((head) => head.outbox) ?? false,
@@ -128,45 +116,50 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
 }
 
 /** Rows come sorted by account and shard. A named member of a floor group comes twice. */
-function readAccounts(rows: ShardRow[], needs: Needs): Account[] {
+function readAccounts(rows: string[], needs: Needs, members: Membership[]): Account[] {
   const accounts: Account[] = [];
   const groups = new Map<number, FloorGroup>();
+  const membersById = new Map(members.map((member) => [member.id, member]));
   for (const row of rows) {
-    const [place, id, shardCount, allowNegative, frozen, index, unmarked, amounts, member] = row;
-    const need = place === null ? undefined : needs.accounts[place - 1];
+    const cells = row.split(" ");
+    // Members of floor groups come after the needs in the list that this place counts along.
+    const need = needs.accounts[Number(cells[0]) - 1];
+    const id = Number(cells[1]);
     let account = accounts.at(-1);
     if (account?.id !== id) {
+      const member = membersById.get(id);
       const { tenant, code, currency } = need ?? member!;
-      const group = member ? groupOf(member, groups) : undefined;
       account = {
         id,
         tenant,
         code,
         currency,
-        shardCount,
-        allowNegative,
-        frozen,
+        shardCount: Number(cells[2]),
+        allowNegative: cells[3] === "t",
+        frozen: cells[4] === "t",
         shards: [],
-        group,
+        group: member && groupOf(member, groups),
       };
-      if (member) group?.members.set(account, BigInt(member.weightBps));
+      if (member) account.group?.members.set(account, BigInt(member.weightBps));
       accounts.push(account);
     }
     if (need) need.account = account;
-    if (account.shards.at(-1)?.index === index) continue;
-    const [debits, credits, pendingDebits, pendingCredits, swept] = amounts.split(" ");
-    account.shards.push({
-      index,
-      unmarked,
-      entered: 0,
-      debits: BigInt(debits!),
-      credits: BigInt(credits!),
-      pendingDebits: BigInt(pendingDebits!),
-      pendingCredits: BigInt(pendingCredits!),
-      sweptMinor: BigInt(swept!),
-    });
+    if (account.shards.at(-1)?.index !== Number(cells[5])) account.shards.push(readShard(cells));
   }
   return accounts;
+}
+
+function readShard(cells: string[]): Shard {
+  return {
+    index: Number(cells[5]),
+    unmarked: Number(cells[6]),
+    debits: BigInt(cells[7]!),
+    credits: BigInt(cells[8]!),
+    pendingDebits: BigInt(cells[9]!),
+    pendingCredits: BigInt(cells[10]!),
+    sweptMinor: BigInt(cells[11]!),
+    entered: 0,
+  };
 }
 
 function groupOf({ groupId, name, floorMinor }: Membership, groups: Map<number, FloorGroup>) {

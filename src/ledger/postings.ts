@@ -7,7 +7,7 @@ import { consultHooks, type LedgerHooks } from "./hooks.ts";
 import { Journal } from "./journal.ts";
 import { lockAllChains, lockChains, lockLedger, Needs } from "./locks.ts";
 import { partitionOf } from "./partition.ts";
-import { writeJournal } from "./write.ts";
+import { decideAndWrite } from "./write.ts";
 
 /**
  * How much a batch locks: only the shards that it posts to, every shard of the pools it touches,
@@ -40,12 +40,13 @@ export async function runPostings(
   const answers = await Answers.read(tx, locked.repeated);
   const takenReferences = await readTakenReferences(tx, steps);
   const journal = new Journal(locked, families);
-  const results = requests.map(
-    (request, index) =>
-      answers.replay(request) ??
-      answers.record(request, decide(stepsByRequest[index]!, journal, takenReferences)),
-  );
-  await writeJournal(tx, journal, keyed ? answers.fresh : []);
+  const results: Answer[] = [];
+  await decideAndWrite(tx, journal, stepsByRequest, (ownSteps) => {
+    const { request } = ownSteps[0]!;
+    const replay = answers.replay(request);
+    results.push(replay ?? answers.record(request, decide(ownSteps, journal, takenReferences)));
+    return keyed && !replay ? answers.fresh.at(-1) : undefined;
+  });
   await afterWrite?.();
   return results;
 }

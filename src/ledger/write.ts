@@ -21,23 +21,49 @@ export interface NewAnswer {
   transactions: Transaction[];
 }
 
-const PARAMETER_COUNT = 53;
+/** Small enough that the database is soon busy, large enough to spread a statement's cost. */
+const SLICE_SIZE = 250;
+const PARAMETER_COUNT = 54;
 const placeholders = Array.from({ length: PARAMETER_COUNT }, (_, index) => `$${index + 1}`);
 const WRITE_LEDGER = `select from tallyhook.write_ledger(${placeholders.join()})`;
 
-/** Stores what a journal has sealed, and the answers that go with it, in one round trip. */
-export async function writeJournal(tx: Sql, journal: Journal, answers: NewAnswer[]): Promise<void> {
-  if (journal.sealed.length + answers.length === 0) return;
-  await tx.query(WRITE_LEDGER, [
-    journal.locked.recordedAt,
-    ...transactionColumns(journal.sealed),
-    ...entryColumns(journal),
-    ...balanceColumns(journal.locked.accounts),
-    ...headColumns(journal),
-    ...holdColumns(journal.sealed),
-    ...answerColumns(answers),
-  ]);
-  if (journal.locked.outbox && journal.sealed.length > 0) await writeOutbox(tx, journal.sealed);
+/**
+ * Has `decide` add each item to the journal, and stores the outcome. A long batch goes in slices,
+ * so that the database stores one while this process decides the next.
+ */
+export async function decideAndWrite<Item>(
+  tx: Sql,
+  journal: Journal,
+  items: Item[],
+  decide: (item: Item) => NewAnswer | undefined,
+): Promise<void> {
+  let writing: Promise<unknown> | undefined;
+  let entriesBefore = 0;
+  try {
+    for (let start = 0; start < items.length; start += SLICE_SIZE) {
+      const sealedBefore = journal.sealed.length;
+      const answers = items.slice(start, start + SLICE_SIZE).flatMap((item) => decide(item) ?? []);
+      const sealed = journal.sealed.slice(sealedBefore);
+      const ending = start + SLICE_SIZE >= items.length && journal.sealed.length > 0;
+      if (sealed.length + answers.length === 0 && !ending) continue;
+      const values = [
+        journal.locked.recordedAt,
+        entriesBefore,
+        ...transactionColumns(sealed),
+        ...entryColumns(sealed, journal),
+        ...balanceColumns(ending ? journal.locked.accounts : []),
+        ...headColumns(ending ? journal.sealed : []),
+        ...holdColumns(sealed),
+        ...answerColumns(answers),
+      ];
+      for (const { entries } of sealed) entriesBefore += entries.length;
+      await writing;
+      writing = tx.query(WRITE_LEDGER, values);
+    }
+  } finally {
+    await writing;
+  }
+  if (journal.locked.outbox) await writeOutbox(tx, journal.sealed);
 }
 
 function effectiveIfOther({ effectiveAt, recordedAt }: Transaction): string | null {
@@ -51,8 +77,8 @@ function transactionColumns(rows: Transaction[]) {
     plainArray(rows.map((row) => row.sequence)),
     plainArray(rows.map(effectiveIfOther)),
     plainArray(rows.map((row) => row.entries.length)),
-    plainArray(rows.map((row) => row.booked || null)),
-    plainArray(rows.map((row) => row.closesHold || null)),
+    plainArray(rows.map((row) => row.booked)),
+    plainArray(rows.map((row) => row.closesHold)),
     plainArray(rows.map((row) => row.phase)),
     textArray(rows.map((row) => row.tenant)),
     textArray(rows.map((row) => row.key)),
@@ -70,10 +96,10 @@ function transactionColumns(rows: Transaction[]) {
   ];
 }
 
-function entryColumns(journal: Journal) {
+function entryColumns(sealed: Transaction[], journal: Journal) {
   const rows = [];
-  for (const header of journal.sealed) {
-    const lag = lagBetween(header.recordedAt, header.effectiveAt) || null;
+  for (const header of sealed) {
+    const lag = lagBetween(header.recordedAt, header.effectiveAt);
     for (const [position, entry] of header.entries.entries()) {
       rows.push({
         header,
@@ -134,7 +160,7 @@ function unmarkedAfter({ unmarked, entered }: Shard): number {
   return unmarked + entered < ENTRIES_PER_MARK ? unmarked + entered : 0;
 }
 
-function headColumns({ sealed }: Journal) {
+function headColumns(sealed: Transaction[]) {
   const heads = [...new Map(sealed.map((last) => [last.chain, last])).values()];
   return [
     plainArray(heads.map(({ chain }) => chain)),
@@ -145,7 +171,7 @@ function headColumns({ sealed }: Journal) {
 
 function holdColumns(sealed: Transaction[]) {
   const closed = new Set(sealed.filter((row) => row.closesHold).map((row) => row.holdId));
-  // A hold that closes in the batch that made it is never listed.
+  // A hold that closes in the slice that made it is never listed.
   const opened = sealed.filter((row) => isHold(row) && !closed.delete(row.id));
   return [
     plainArray(opened.map(({ id }) => id)),
