@@ -58,6 +58,7 @@ export async function acceptStatement(tx: Sql, incoming: StoredStatement): Promi
   }
   if (incoming.whole && previews.length > 0) {
     withdrawn += await dropLines(tx, idsOf(previews), coverOf(incoming, others));
+    await retire(tx, previews, incoming);
   }
   const finals = isFinal(incoming) ? [] : elsewhere.filter((one) => isFinal(one) && one.whole);
   const closed = finals
@@ -211,6 +212,16 @@ async function dropLines(tx: Sql, statementIds: string[], days?: Period): Promis
     [statementIds, days?.firstDate, days?.lastDate],
   );
   return row?.count ?? 0;
+}
+
+/** A bank may send a notification for every payment. Those with nothing left to say are put away. */
+async function retire(tx: Sql, previews: StoredStatement[], final: StoredStatement): Promise<void> {
+  await tx.query(
+    `update tallyhook.bank_statements as preview set replaced_by = $2
+     where id = any($1::uuid[]) and not exists (
+       select from tallyhook.bank_lines where statement_id = preview.id and ${STANDING} offset 0)`,
+    [idsOf(previews.filter(({ lastDate }) => lastDate <= final.lastDate)), final.id],
+  );
 }
 
 /** A preview adds nothing to the days that a final statement has `closed`. */

@@ -1,4 +1,4 @@
-import { sum } from "../money/amounts.ts";
+import { abs, sum } from "../money/amounts.ts";
 import type { Item } from "./items.ts";
 import { isDistinctive, keyOf, referenceKeys, textKeys } from "./keys.ts";
 import { allKeys, type BankLine, grossMinor, saysReturn } from "./lines.ts";
@@ -162,8 +162,11 @@ function isSurelyBatch(name: string, line: BankLine): boolean {
 function takesAnyAmount(item: Item, line: BankLine): boolean {
   const legs = item.hold?.legs ?? [];
   const opposite = legs.filter(({ debitMinor }) => debitMinor > 0n !== item.amountMinor > 0n);
+  // A run's line may list every member's reference, before every member's hold is there.
+  const inRun = line.references.length > 1 && Boolean(line.batchReference ?? item.batch);
   return (
     opposite.length === 1 &&
+    !(inRun && abs(grossMinor(line)) > abs(item.dueMinor)) &&
     isSpeltOut(item, line) &&
     !saysReturn(line) &&
     grossMinor(line) * line.amountMinor > 0n

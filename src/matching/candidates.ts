@@ -14,10 +14,7 @@ const BY_KEY = `
     order by id desc limit ${ITEMS_PER_REFERENCE_MAX}
   ) as item`;
 
-const BY_BATCH = `
-  select item.* from unnest($2::text[]) as wanted (key), lateral (
-    select * from tallyhook.bank_items where batch_key = wanted.key and source = $1 offset 0
-  ) as item`;
+const BY_BATCH = "select * from tallyhook.bank_items where source = $1 and batch_key = any($2)";
 
 const UNSETTLED_PAYOUTS = `
   select * from tallyhook.bank_items as item

@@ -86,6 +86,18 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
   }
 }
 
+/** Those of the amounts that some unmatched payout or entry has. */
+export async function findWaitingAmounts(sql: Sql, source: string, amountsMinor: bigint[]) {
+  if (amountsMinor.length === 0) return new Set<bigint>();
+  const rows = await sql.query<{ amount: string }>(
+    `select amount from unnest($2::bigint[]) as amount where exists (
+       select from tallyhook.bank_items
+       where source = $1 and match_id is null and kind <> 'hold' and amount_minor = amount offset 0)`,
+    [source, [...new Set(amountsMinor)]],
+  );
+  return new Set(rows.map(({ amount }) => BigInt(amount)));
+}
+
 export async function insertItems(tx: Sql, source: string, items: NewItem[]): Promise<void> {
   if (items.length === 0) return;
   const rows = items.map((item) => ({

@@ -35,7 +35,7 @@ export function textKeys(line: Particulars & { bankReference?: string | null }):
         if (/\d/.test(joined) || joined === word + next) keys.add(joined);
       }
     }
-    keys.add(keyOf(text));
+    if (words.length <= CREDITOR_GROUPS_MAX) keys.add(words.join(""));
   }
   return [...keys].filter((key) => key.length >= TEXT_KEY_LENGTH_MIN);
 }

@@ -1,8 +1,8 @@
 import { addBusinessDays } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
-import { closeShortfall, type Reading, type Shortfall } from "./by-reference.ts";
+import { closeShortfall, type Shortfall } from "./by-reference.ts";
 import { readAgainstItems } from "./candidates.ts";
-import { indexBy, type Item, readItems } from "./items.ts";
+import { findWaitingAmounts, indexBy, type Item, readItems } from "./items.ts";
 import { referenceKeys } from "./keys.ts";
 import { type BankLine, grossMinor, readLines, saysReturn, toJson } from "./lines.ts";
 import type { Round } from "./round.ts";
@@ -12,26 +12,34 @@ import type { BankSource } from "./settings.ts";
 /** Decides about some lines. One that it leaves alone comes again in a later round. */
 export type Pass = (tx: Sql, bank: BankSource, lines: BankLine[], round: Round) => Promise<void>;
 
+interface Unnamed {
+  line: BankLine;
+  names: string | undefined;
+}
+
 /** References decide first: every line comes through here before any is matched on less. */
 export const matchByReference: Pass = async (tx, bank, lines, round) => {
   const readings = await readAgainstItems(tx, bank, lines);
   const differing: { line: BankLine; shortfall: Shortfall }[] = [];
-  const unnamed: { line: BankLine; reading: Reading & { type: "nothing" } }[] = [];
+  const unnamed: Unnamed[] = [];
   for (const [line, reading] of readings) {
     if (reading.type === "differs") differing.push({ line, shortfall: reading.shortfall });
-    else if (reading.type === "nothing") unnamed.push({ line, reading });
+    else if (reading.type === "nothing") unnamed.push({ line, names: reading.names });
     else if (round.touches([line], reading.type === "match" ? reading.match.items : [])) continue;
     else if (reading.type === "match") round.match(reading.match);
     else round.split(line);
   }
   await matchTogether(tx, bank, differing, round);
+  await passOn(tx, bank, unnamed, round);
+};
 
-  const rulings = await findRulings(
-    tx,
-    bank,
-    unnamed.map(({ line }) => line),
-  );
-  for (const { line, reading } of unnamed) {
+/** Lines that name nothing open. A rule that finds a wallet in one is as good as a reference. */
+async function passOn(tx: Sql, bank: BankSource, unnamed: Unnamed[], round: Round): Promise<void> {
+  const lines = unnamed.map(({ line }) => line);
+  const rulings = await findRulings(tx, bank, lines);
+  const amounts = lines.map(({ amountMinor }) => amountMinor);
+  const waiting = await findWaitingAmounts(tx, bank.name, amounts);
+  for (const { line, names } of unnamed) {
     if (round.touches([line], [])) continue;
     const ruling = rulings.get(line);
     const { matchId, matchReason } = line;
@@ -42,10 +50,12 @@ export const matchByReference: Pass = async (tx, bank, lines, round) => {
     } else if (ruling?.named && !ruling.missing && !saysReturn(line)) {
       bookByRule(round, line, ruling);
     } else {
-      round.leave(line, { state: "unnamed", names: reading.names });
+      const hopeful =
+        waiting.has(line.amountMinor) || ruling || saysReturn(line) || line.details.length > 0;
+      round.leave(line, { state: hopeful || names ? "unnamed" : "open", names });
     }
   }
-};
+}
 
 /** Several lines that name one thing settle it once they come to its amount. */
 async function matchTogether(

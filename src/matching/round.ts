@@ -3,7 +3,7 @@ import type { Booking } from "../ledger/bookings.ts";
 import { Families } from "../ledger/families.ts";
 import { legsOf } from "../ledger/transaction.ts";
 import type { Sql } from "../platform/database.ts";
-import { insertItems, type Item, readItems } from "./items.ts";
+import { findWaitingAmounts, insertItems, type Item, readItems } from "./items.ts";
 import { allKeys, type BankLine, particularsOf, toJson } from "./lines.ts";
 import type { BankSource } from "./settings.ts";
 import { type Match, type Posting, settle, unsettle } from "./settlement.ts";
@@ -206,11 +206,12 @@ export class Round {
   }
 
   async #retry(tx: Sql, amountsMinor: bigint[]): Promise<void> {
-    if (amountsMinor.length === 0) return;
+    const wanted = await findWaitingAmounts(tx, this.#bank.name, amountsMinor);
+    if (wanted.size === 0) return;
     await tx.query(
       `update tallyhook.bank_lines set state = 'new'
        where source = $1 and state = 'open' and amount_minor = any($2::bigint[])`,
-      [this.#bank.name, [...new Set(amountsMinor)]],
+      [this.#bank.name, [...wanted]],
     );
   }
 }

@@ -276,6 +276,16 @@ for (const cure of ["a corrected statement", "a line for the rest"]) {
   });
 }
 
+test("a run's line that lists its members' references waits for all of their holds", async () => {
+  const books = openBooks(db);
+  await books.import([{ amountMinor: -30n, reference: "W-0", creditorReference: "W-1" }]);
+  await books.hold("W-0", -20n, { batch: "RUN-1" });
+  await books.match();
+  await books.hold("W-1", -10n, { batch: "RUN-1" });
+  await books.match();
+  assert.deepEqual([await books.balances(), await books.kinds()], [moved(-30n), []]);
+});
+
 test("a match by amount yields to a later line with the reference", async () => {
   const books = openBooks(db);
   await books.payout("po_1", 900n);
