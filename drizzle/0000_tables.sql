@@ -236,6 +236,7 @@ CREATE TABLE "tallyhook"."transactions" (
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."bank_cursors" (
 	"source" text PRIMARY KEY NOT NULL,
+	"turn" bigint DEFAULT 0 NOT NULL,
 	"collected" jsonb DEFAULT '{}'::jsonb NOT NULL,
 	"offered_item" bigint DEFAULT 0 NOT NULL,
 	"settings" text DEFAULT '' NOT NULL

@@ -16,12 +16,13 @@ export const NO_NESTED_LOOPS = "set local enable_nestloop = off";
 export const USUAL_PLANS = "set local enable_nestloop to default";
 
 /** Whoever holds this row is alone in changing the source's lines, items and matches. */
-export async function lockSource(tx: Sql, source: string): Promise<void> {
-  await tx.query(
-    `insert into tallyhook.bank_cursors (source) values ($1)
-     on conflict (source) do update set source = excluded.source where false`,
+export async function lockSource(tx: Sql, source: string): Promise<{ turn: number }> {
+  const [row] = await tx.query<{ turn: number }>(
+    `insert into tallyhook.bank_cursors as one (source) values ($1)
+     on conflict (source) do update set turn = one.turn + 1 returning turn::float8`,
     [source],
   );
+  return row!;
 }
 
 /** Each shard of the source's ledger account, and how far it has been collected. */

@@ -159,6 +159,7 @@ async function rehearse(context: MatchingContext, contents: Contents): Promise<I
       const accepted = await accept(tx, contents);
       const workplace = {
         sql: tx,
+        readsAhead: false,
         transaction: <T>(work: (tx: Sql) => Promise<T>) => work(tx),
         book: async () => {},
       };

@@ -10,7 +10,7 @@ import { findRuling, type Ruling } from "./rules.ts";
 import type { BankSource } from "./settings.ts";
 
 /** Decides about some lines. One that it leaves alone comes again in a later round. */
-export type Pass = (tx: Sql, bank: BankSource, lines: BankLine[], round: Round) => Promise<void>;
+type Pass = (tx: Sql, bank: BankSource, lines: BankLine[], round: Round) => Promise<void>;
 
 interface Unnamed {
   line: BankLine;
@@ -91,6 +91,7 @@ async function matchTogether(
       continue;
     }
     round.displace(lines, shortfall.items);
+    round.take(shortfall.items);
     const { name: names, expectedMinor } = shortfall;
     for (const line of lines) round.leave(line, { state: "unnamed", names, expectedMinor });
   }

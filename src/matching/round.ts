@@ -26,9 +26,12 @@ export class Round {
   readonly #undone = new Set<string>();
   readonly #taken = new Set<string>();
   readonly #split: BankLine[] = [];
+  #previous: Round | undefined;
 
-  constructor(bank: BankSource) {
+  /** `previous` is a round that is still being written while this one reads. */
+  constructor(bank: BankSource, previous?: Round) {
     this.#bank = bank;
+    this.#previous = previous;
   }
 
   /** Whether this round has changed one of them, so that what was read of them is stale. */
@@ -36,7 +39,8 @@ export class Round {
     const undone = ({ matchId }: BankLine | Item) => matchId !== null && this.#undone.has(matchId);
     return (
       lines.some((line) => undone(line) || this.#verdicts.has(line.id)) ||
-      items.some((item) => undone(item) || this.#taken.has(item.id))
+      items.some((item) => undone(item) || this.#taken.has(item.id)) ||
+      (this.#previous?.touches(lines, items) ?? false)
     );
   }
 
@@ -45,11 +49,16 @@ export class Round {
     this.#matches.set(matchId, match);
     const tentative = TENTATIVE_REASONS.some((reason) => reason === match.reason);
     this.displace(match.lines, match.reason === "return" ? [] : match.items);
-    for (const item of match.items) this.#taken.add(item.id);
+    this.take(match.items);
     for (const line of match.lines) {
       if (tentative) this.leave(line, { state: "tentative", matchId });
       else this.#verdicts.set(line.id, { state: "matched", matchId });
     }
+  }
+
+  /** Keeps other lines away from these until what this round says of them can be read. */
+  take(items: Item[]): void {
+    for (const { id } of items) this.#taken.add(id);
   }
 
   /** Undoes whatever matches these are in. */
@@ -75,6 +84,7 @@ export class Round {
 
   /** Writes everything but the ledger's part, which it returns so that chains are locked last. */
   async write(tx: Sql): Promise<Booking[]> {
+    this.#previous = undefined;
     await this.#writeLines(tx);
     const undoing = await this.#undo(tx);
     const postings = [...undoing, ...(await this.#writeMatches(tx))];

@@ -22,6 +22,8 @@ const serial = () => bigint({ mode: "number" }).primaryKey().generatedAlwaysAsId
 /** One row for each bank source. Whoever imports or matches for the source locks it. */
 export const bankCursors = tallyhook.table("bank_cursors", {
   source: text().primaryKey(),
+  /** Counts the times that it was locked. */
+  turn: bigint({ mode: "number" }).notNull().default(0),
   /** For each shard of its ledger account, when the last entry that was collected was recorded. */
   collected: jsonb().$type<Record<string, string>>().notNull().default({}),
   /** The last item that waiting lines have been offered. */
