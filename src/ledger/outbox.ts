@@ -27,7 +27,7 @@ export function eventOf(transaction: Transaction): StreamEvent {
     key: transaction.correlation,
     time: transaction.recordedAt,
     sequence: transaction.sequence,
-    data: viewTransaction(transaction),
+    dataJson: JSON.stringify(viewTransaction(transaction)),
   });
 }
 

@@ -7,6 +7,7 @@ export interface StreamEvent {
   body: string;
 }
 
+/** Only `tenant` and `key` may hold users' text. */
 export interface Occurrence {
   id: string;
   tenant: string;
@@ -15,22 +16,18 @@ export interface Occurrence {
   key: string;
   time: string;
   /** Rises along one key. */
-  sequence: number | bigint;
-  data: unknown;
+  sequence: number;
+  dataJson: string;
 }
 
+/** Written as text, so that every posting does not pay to serialise its data a second time. */
 export function cloudEvent(occurrence: Occurrence): StreamEvent {
-  const { id, tenant, what, key, time, sequence, data } = occurrence;
-  const body = JSON.stringify({
-    specversion: "1.0",
-    id,
-    source: `/tallyhook/${encodeURIComponent(tenant)}`,
-    type: `tallyhook.${what}.v1`,
-    time,
-    partitionkey: key,
-    // The extension compares sequences as text.
-    sequence: String(sequence).padStart(16, "0"),
-    data,
-  });
+  const { id, tenant, what, key, time, sequence, dataJson } = occurrence;
+  // The extension compares sequences as text.
+  const padded = String(sequence).padStart(16, "0");
+  const body =
+    `{"specversion":"1.0","id":"${id}","source":"/tallyhook/${encodeURIComponent(tenant)}",` +
+    `"type":"tallyhook.${what}.v1","time":"${time}","partitionkey":${JSON.stringify(key)},` +
+    `"sequence":"${padded}","data":${dataJson}}`;
   return { id, key, body };
 }

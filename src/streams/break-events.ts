@@ -55,7 +55,7 @@ export async function readBreakEvents(
       key: `break-${row.breakId}`,
       time: new Date(row.at).toISOString(),
       sequence: row.sequence ?? 0,
-      data: row.data,
+      dataJson: JSON.stringify(row.data),
     }),
   );
   return { events, position: rows[limit - 1]?.sequence ?? range.upTo };
