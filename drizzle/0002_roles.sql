@@ -24,6 +24,8 @@ begin
 
   -- BullMQ's schema is made only when there is no Redis. Making it now covers a later switch.
   create schema if not exists bullmq;
+  -- BullMQ makes a sequence for each queue on first use.
+  execute format('grant create on schema bullmq to %s', role);
   call tallyhook.grant_reader(role);
   foreach space in array array['tallyhook', 'bullmq'] loop
     execute format($grants$

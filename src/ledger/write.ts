@@ -60,10 +60,10 @@ export async function decideAndWrite<Item>(
       await writing;
       writing = tx.query(WRITE_LEDGER, values);
     }
+    if (journal.locked.outbox) writing = writeOutbox(tx, journal.sealed, writing);
   } finally {
     await writing;
   }
-  if (journal.locked.outbox) await writeOutbox(tx, journal.sealed);
 }
 
 function effectiveIfOther({ effectiveAt, recordedAt }: Transaction): string | null {

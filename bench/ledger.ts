@@ -1,0 +1,269 @@
+// Postings per second for the usual design (baseline/run) and for tallyhook, on one throwaway
+// PostgreSQL with default settings, so with synchronous_commit on. Payers are Zipfian over 100,000
+// wallets. Half the transfers have three legs (payer, payee, fee) and half two (payer, omnibus);
+// all touch one of four omnibus accounts. Each has a key, a stored response and a link in a chain.
+// Latency is for a whole call or request. Bytes are the growth of the tables and their indexes.
+//
+// `--large` compares the library on that ledger with one of 1,000,000 wallets and 10,000,000
+// entries, of which one transaction in ten is backdated by up to a minute, and times reads there.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { parseArgs, promisify } from "node:util";
+
+import { createKey } from "../dist/access/keys.js";
+import { newId } from "../dist/ledger/ids.js";
+import { createLedger } from "../dist/ledger/ledger.js";
+import { ledgerSettings } from "../dist/ledger/settings.js";
+import { connectDatabase } from "../dist/platform/database.js";
+import { migrate } from "../dist/platform/migrate.js";
+import { eventually } from "../test/support/eventually.ts";
+import { queryOnce, startPostgres } from "../test/support/postgres-server.ts";
+import { endProcess, freePort, scratchFolder, spawnTied } from "../test/support/servers.ts";
+import { rawPost, sendAll } from "./http-load.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    wallets: { type: "string", default: "100000" },
+    postings: { type: "string", default: "100000" },
+    large: { type: "boolean", default: false },
+  },
+});
+const WALLETS = Number(options.wallets);
+const POSTINGS = Number(options.postings);
+const BULK = 1000;
+const BASELINE_SECONDS = "5";
+const CALLER = { tenant: "default", actor: "bench" };
+const postgres = await startPostgres();
+
+const random = (count) => Math.floor(Math.random() * count);
+const wallet = (number) => `liability:wallet:u${number}`;
+const omnibus = (number) => `revenue:fees:${number}`;
+const entry = (account, direction, amount) => ({
+  account,
+  currency: "EUR",
+  direction,
+  amount: String(amount),
+});
+
+/** Zipfian with exponent 1, by a binary search of the cumulative weights. */
+function zipfian(count) {
+  let total = 0;
+  const cumulative = Float64Array.from({ length: count }, (_, rank) => (total += 1 / (rank + 1)));
+  return () => {
+    const target = Math.random() * total;
+    let [low, high] = [0, count - 1];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (cumulative[middle] < target) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+}
+
+function transfers(wallets) {
+  const nextPayer = zipfian(wallets);
+  return () => {
+    const payer = nextPayer();
+    const cents = 100 + random(9900);
+    const fees = omnibus(random(4));
+    const payee = wallet((payer + 1 + random(wallets - 1)) % wallets);
+    const credits =
+      random(2) === 0
+        ? [entry(fees, "credit", cents + 3)]
+        : [entry(payee, "credit", cents), entry(fees, "credit", 3)];
+    return [entry(wallet(payer), "debit", cents + 3), ...credits];
+  };
+}
+
+/** Makes `count` calls from `clients` loops, and gives each call's milliseconds. */
+async function drive(count, clients, call) {
+  const latencies = [];
+  let started = 0;
+  async function client() {
+    while (started < count) {
+      const start = performance.now();
+      await call(started++);
+      latencies.push(performance.now() - start);
+    }
+  }
+  await Promise.all(Array.from({ length: clients }, client));
+  return latencies;
+}
+
+function percentiles(latencies) {
+  const sorted = Float64Array.from(latencies).sort();
+  const at = (share) => Number(sorted[Math.floor(sorted.length * share)].toFixed(2));
+  return { "p50 ms": at(0.5), "p99 ms": at(0.99) };
+}
+
+async function openBooks(name, wallets) {
+  await queryOnce(postgres.url(), `create database ${name}`);
+  const db = connectDatabase(postgres.url(name));
+  await migrate(db);
+  const ledger = createLedger(db, ledgerSettings.parse({}));
+  const inBulk = (count, command) =>
+    drive(Math.ceil(count / BULK), 3, (bulk) => {
+      const length = Math.min(BULK, count - bulk * BULK);
+      const commands = Array.from({ length }, (_, index) => command(bulk * BULK + index));
+      return ledger.writeMany(CALLER, commands);
+    });
+  const open = (code, kind) => ({ key: code, type: "open_account", code, currency: "EUR", kind });
+  await inBulk(5, (number) => open(number < 4 ? omnibus(number) : "asset:bank", "hot"));
+  await inBulk(wallets, (number) => open(wallet(number), "plain"));
+  await inBulk(wallets / 100, (hundred) => ({
+    key: newId(),
+    type: "transfer",
+    entries: [
+      entry("asset:bank", "debit", 100e12),
+      ...Array.from({ length: 100 }, (_, n) => entry(wallet(hundred * 100 + n), "credit", 1e12)),
+    ],
+  }));
+  await db.query("vacuum analyze");
+  return { db, url: postgres.url(name), ledger, inBulk, nextEntries: transfers(wallets) };
+}
+
+/** `prepare` makes the load, untimed, and returns the function that sends it. */
+async function measure({ db }, name, count, prepare) {
+  const read = async () =>
+    (
+      await db.query(`select sum(sequence)::float8 as postings,
+        pg_database_size(current_database())::float8 as bytes from tallyhook.chain_heads`)
+    )[0];
+  await prepare(Math.ceil(count / 10))();
+  const send = prepare(count);
+  const before = await read();
+  const start = performance.now();
+  const latencies = await send();
+  const seconds = (performance.now() - start) / 1000;
+  const after = await read();
+  const postings = after.postings - before.postings;
+  if (postings < count) throw new Error(`${name} made ${postings} postings of ${count}`);
+  const bytes = Math.round((after.bytes - before.bytes) / postings);
+  return { name, "postings/s": Math.round(postings / seconds), ...percentiles(latencies), bytes };
+}
+
+const keyedTransfer = ({ nextEntries }) => ({
+  key: newId(),
+  type: "transfer",
+  entries: nextEntries(),
+});
+
+function librarySingly(books, name, count, clients) {
+  const post = () =>
+    books.ledger.write(
+      { tenant: CALLER.tenant, actor: CALLER.actor, key: newId() },
+      { type: "transfer", entries: books.nextEntries() },
+    );
+  return measure(books, name, count, (size) => () => drive(size, clients, post));
+}
+
+function libraryInBulk(books, name, count) {
+  return measure(
+    books,
+    name,
+    count,
+    (size) => () => books.inBulk(size, () => keyedTransfer(books)),
+  );
+}
+
+async function overHttp(books) {
+  const { secret } = await createKey(books.db, { tenant: CALLER.tenant, role: "write" });
+  const port = await freePort();
+  const server = spawnTied(
+    process.execPath,
+    [join(import.meta.dirname, "../dist/cli/main.js"), "web"],
+    {
+      cwd: scratchFolder(),
+      env: { PORT: port, HOST: "127.0.0.1", DATABASE_URL: books.url, LOG_LEVEL: "warn" },
+      stdio: ["ignore", "inherit", "inherit"],
+    },
+  );
+  await eventually(() => fetch(`http://127.0.0.1:${port}/health`));
+  const common = { authorization: `Bearer ${secret}`, "content-type": "application/json" };
+  const load = (path, perRequest, clients, body) => (size) => {
+    const requests = Array.from({ length: Math.ceil(size / perRequest) }, () => {
+      const headers = { ...common, "idempotency-key": newId() };
+      return rawPost(path, { headers, body: JSON.stringify(body()) });
+    });
+    return () => sendAll(port, requests, clients);
+  };
+  const single = load("/v1/transactions", 1, 256, () => ({ entries: books.nextEntries() }));
+  const bulk = load("/v1/bulk", BULK, 3, () => ({
+    commands: Array.from({ length: BULK }, () => keyedTransfer(books)),
+  }));
+  const rows = [
+    await measure(books, "HTTP, singly, 256 clients", POSTINGS / 2, single),
+    await measure(books, "HTTP, bulks of 1,000", POSTINGS, bulk),
+  ];
+  await endProcess(server, "SIGTERM");
+  return rows;
+}
+
+async function baseline() {
+  const env = { ...process.env, PGHOST: "127.0.0.1", PGPORT: postgres.port, PGUSER: "postgres" };
+  const script = join(import.meta.dirname, "baseline/run");
+  const { stdout } = await promisify(execFile)(script, [options.wallets, BASELINE_SECONDS], {
+    env,
+  });
+  const [, rate, setting] = /^(\d+) postings\/s (.*)$/.exec(stdout.trim().split("\n").at(-1));
+  return { name: `baseline's best ${setting}`, "postings/s": Number(rate) };
+}
+
+function print(rows) {
+  const ratioOf = (row) => Number((row["postings/s"] / rows[0]["postings/s"]).toFixed(2));
+  console.table(rows.map((row) => ({ ...row, ratio: ratioOf(row) })));
+}
+
+async function againstBaseline() {
+  const best = await baseline();
+  const books = await openBooks("small", WALLETS);
+  print([
+    best,
+    await librarySingly(books, "library, alone", POSTINGS / 50, 1),
+    await librarySingly(books, "library, singly, 3,000 callers", POSTINGS, 3000),
+    await libraryInBulk(books, "library, bulks of 1,000", POSTINGS),
+    ...(await overHttp(books)),
+  ]);
+  await books.db.close();
+}
+
+async function atScale() {
+  const small = await openBooks("small", WALLETS);
+  const first = await libraryInBulk(small, `${WALLETS} wallets`, POSTINGS * 2);
+  await small.db.close();
+  const large = await openBooks("large", WALLETS * 10);
+  const began = Date.now();
+  // Each wallet was funded by one entry, and a transfer has two and a half.
+  await large.inBulk((WALLETS * 90) / 2.5, (number) => ({
+    ...keyedTransfer(large),
+    effective_at: number % 10 ? undefined : new Date(Date.now() - random(60_000)).toISOString(),
+  }));
+  const filledMs = Date.now() - began;
+  const [{ count }] = await large.db.query("select count(*) from tallyhook.entries");
+  print([
+    first,
+    await libraryInBulk(large, `${WALLETS * 10} wallets, ${String(count)} entries`, POSTINGS * 2),
+  ]);
+
+  const sometime = () => new Date(began + random(filledMs)).toISOString();
+  const { ledger } = large;
+  const reads = {
+    balance: (account) => ledger.balances(CALLER.tenant, { account }),
+    "as of, recorded": (account) => ledger.balances(CALLER.tenant, { account, as_of: sometime() }),
+    "as of, effective": (account) =>
+      ledger.balances(CALLER.tenant, { account, as_of: sometime(), axis: "effective" }),
+    "100 entries": (account) =>
+      ledger.entries(CALLER.tenant, { account, currency: "EUR", from: sometime() }),
+  };
+  const rows = [];
+  for (const account of [omnibus(0), wallet(0)]) {
+    for (const [name, read] of Object.entries(reads)) {
+      rows.push({ account, name, ...percentiles(await drive(100, 1, () => read(account))) });
+    }
+  }
+  console.table(rows);
+  await large.db.close();
+}
+
+await (options.large ? atScale() : againstBaseline());

@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import pg from "pg";
+import { createLedger } from "../../src/ledger/ledger.ts";
+import { ledgerSettings } from "../../src/ledger/settings.ts";
+import { eventually } from "../support/eventually.ts";
+import { needsPostgres, testDatabase } from "../support/postgres.ts";
+import { BANK, move, openBooks } from "./books.ts";
+
+const { db, url } = await testDatabase();
+const A = "liability:a";
+const payIn = (amount, more) => ({ type: "transfer", entries: move(BANK, A, amount), ...more });
+
+test("a request gets the same bytes however it is spelt, and another gets 422", async () => {
+  const { ledger, tenant, available, send } = await openBooks(db, { [A]: 0 });
+  const write = (command) => ledger.write({ tenant, key: "k" }, command);
+  const first = await write(
+    payIn(5, { metadata: { a: "1", b: "2" }, effective_at: "2026-01-01T01:00:00+01:00" }),
+  );
+  const again = await write(
+    payIn("5", { effective_at: "2026-01-01T00:00:00Z", metadata: { b: "2", a: "1" } }),
+  );
+  assert.deepEqual(again, { ...first, replayed: true });
+  assert.equal((await send(payIn(6), "k")).code, "idempotency_key_reused");
+  assert.equal((await send({ type: "freeze", code: A, currency: "EUR" }, "k")).status, 422);
+  assert.equal(await available(A), "5");
+});
+
+test("a refusal is replayed even once the money is there", async () => {
+  const { send, must } = await openBooks(db, { [A]: 0 });
+  const spend = { type: "transfer", entries: move(A, BANK, 5) };
+  const refusal = await send(spend, "k");
+  await must(payIn(5));
+  assert.deepEqual([refusal.status, await send(spend, "k")], [422, refusal]);
+});
+
+test("overlapping requests, in one batch or several, post once", async () => {
+  const { ledger, tenant, available } = await openBooks(db, { [A]: 0 });
+  const ledgers = [ledger, ledger, createLedger(db, ledgerSettings.parse({}))];
+  const same = await Promise.all(ledgers.map((one) => one.write({ tenant, key: "k" }, payIn(5))));
+  assert.equal(new Set(same.map(({ body }) => body)).size, 1);
+  const rivals = await Promise.all(
+    ledgers.map((one, n) => one.write({ tenant, key: "j" }, payIn(1, { correlation: `c${n}` }))),
+  );
+  assert.deepEqual(
+    rivals.map(({ status }) => status).sort((a, b) => a - b),
+    [201, 422, 422],
+  );
+  assert.equal(await available(A), "6");
+});
+
+test("after its response is purged, a retry still gets the original transactions", async () => {
+  const { ledger, tenant, available } = await openBooks(db, { [A]: 0 });
+  const group = {
+    type: "group",
+    commands: [payIn(1, { metadata: { zz: "1", b: "\n" } }), payIn(2)],
+  };
+  const first = await ledger.write({ tenant, key: "k" }, group);
+  assert.equal(await ledger.purgeResponses(), 0);
+  const hasty = createLedger(db, ledgerSettings.parse({ response_hours: 1e-9 }));
+  await eventually(async () => {
+    await hasty.purgeResponses();
+    const rows = await db.query(
+      "select response from tallyhook.requests where (tenant, key) = ($1, 'k')",
+      [tenant],
+    );
+    assert.deepEqual(rows, [{ response: null }]);
+  });
+  assert.deepEqual(await ledger.write({ tenant, key: "k" }, group), { ...first, replayed: true });
+  assert.equal(await available(A), "3");
+});
+
+test("a posting in the caller's transaction stands or falls with it", needsPostgres, async (t) => {
+  const { ledger, tenant, available } = await openBooks(db, { [A]: 0 });
+  const client = new pg.Client(url);
+  await client.connect();
+  t.after(() => client.end());
+  const write = (key) => ledger.writeIn(client, { tenant, key }, payIn(5));
+  await assert.rejects(write("k"), { code: "no_transaction" });
+  await client.query("begin isolation level repeatable read");
+  await assert.rejects(write("k"), { code: "wrong_isolation" });
+  for (const [ending, expected] of [
+    ["rollback", "0"],
+    ["commit", "10"],
+  ]) {
+    await client.query("rollback; begin");
+    assert.deepEqual([(await write("k")).replayed, (await write("j")).replayed], [false, false]);
+    await client.query(ending);
+    assert.equal(await available(A), expected);
+  }
+});
