@@ -1,7 +1,7 @@
 // What the checks cost, on a throwaway PostgreSQL with its default durability.
 //
-// Two ledgers are filled with three-leg payments, one with ten times the other's history. The checks
-// run in a process of their own, as the scheduler does.
+// Two ledgers are filled with three-leg payments, one with ten times the other's history. The
+// checks run in a process of their own, as the scheduler does.
 // - Incremental: both ledgers get the same number of new rows, in turns; the median of seven runs.
 // - Full pass: transactions verified a second, against the rate at which two writers posted them in
 //   batches of 1,000. Each ledger's process has a 96 MB heap, and reports its peak memory.
@@ -9,8 +9,8 @@
 //   seconds. The rate lost is set against the CPU that the checks took (their process and their
 //   PostgreSQL backends, from /proc) as a share of the machine.
 //
-// --history N sizes the larger ledger. --soak MINUTES instead posts at full rate while the checks run
-// on a standby that lags by five seconds, counts pages, then freezes the standby and expects one.
+// --history N sizes the larger ledger. --soak MINUTES instead posts at full rate while the checks
+// run on a standby that lags by five seconds, counts pages, then freezes it and expects one.
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { once } from "node:events";

@@ -106,8 +106,9 @@ function mismatchFinding(mismatch: Mismatch): Finding {
     summary:
       shard === null
         ? `The sweeps between the shards of ${account} add up to ${money(storedMinor)}, not zero.`
-        : `The ${TOTALS[index]} of ${account}${where} are stored as ${money(storedMinor)} and its ` +
-          `entries add up to ${money(derivedMinor)}: ${money(storedMinor - derivedMinor)} apart.`,
+        : `The ${TOTALS[index]} of ${account}${where} are stored as ${money(storedMinor)} ` +
+          `and its entries add up to ${money(derivedMinor)}: ` +
+          `${money(storedMinor - derivedMinor)} apart.`,
     amountMinor: storedMinor - derivedMinor,
     currency,
     evidence: { account, shard, stored, derived },
