@@ -120,7 +120,8 @@ export function addCommandRoutes(app: Api, ledger: Ledger): void {
 }
 
 export function addBulkRoute(app: Api, ledger: Ledger): void {
-  const keyed = z.object({ key: z.string().describe("This command's idempotency key.") });
+  const key = z.string().describe("This command's idempotency key.");
+  const keyed = commands.command.options.map((option) => z.strictObject({ key, ...option.shape }));
   const outcome = z.object({ status: z.int(), replayed: z.boolean(), body: z.unknown() });
   const options = {
     ...describedOnly,
@@ -128,7 +129,7 @@ export function addBulkRoute(app: Api, ledger: Ledger): void {
     bodyLimit: BULK_BYTES_MAX,
     schema: {
       summary: "Run many commands in order, each with its own key and answer",
-      body: z.object({ commands: z.array(keyed.and(commands.command)).max(commands.BULK_MAX) }),
+      body: z.object({ commands: z.array(z.union(keyed)).max(commands.BULK_MAX) }),
       response: { 200: z.object({ data: z.array(outcome) }) },
     },
   };
