@@ -350,6 +350,7 @@ CREATE TABLE "tallyhook"."links" (
 	"claimants" text,
 	"held" boolean NOT NULL,
 	"unreported_at" timestamp with time zone,
+	"untold_refund" boolean NOT NULL,
 	CONSTRAINT "links_key_source_pk" PRIMARY KEY("key","source")
 );
 --> statement-breakpoint
@@ -545,6 +546,7 @@ CREATE INDEX "bank_matches_source_index" ON "tallyhook"."bank_matches" USING btr
 CREATE INDEX "bank_rejections_digest_index" ON "tallyhook"."bank_rejections" USING btree ("digest") WHERE not applied;--> statement-breakpoint
 CREATE UNIQUE INDEX "bank_statements_source_digest_index" ON "tallyhook"."bank_statements" USING btree ("source","digest");--> statement-breakpoint
 CREATE INDEX "links_source_unreported_at_index" ON "tallyhook"."links" USING btree ("source","unreported_at") WHERE "tallyhook"."links"."unreported_at" is not null;--> statement-breakpoint
+CREATE INDEX "links_source_index" ON "tallyhook"."links" USING btree ("source") WHERE "tallyhook"."links"."untold_refund";--> statement-breakpoint
 CREATE INDEX "settlement_rows_payout_id_index" ON "tallyhook"."settlement_rows" USING btree ("payout_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_movement_id_index" ON "tallyhook"."settlement_rows" USING btree ("movement_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_source_at_index" ON "tallyhook"."settlement_rows" USING btree ("source","at");--> statement-breakpoint

@@ -35,10 +35,10 @@ export async function readItems(sql: Sql, from: string, values: unknown[]): Prom
               select reason from tallyhook.bank_matches where id = item.match_id
             ) end as "matchReason",
             case when kind = 'entry' and match_id is not null then (
-              select true from tallyhook.bank_items where reverses = item.origin limit 1
+              select count(*) > 0 from tallyhook.bank_items where reverses = item.origin
             ) end is true as reversed,
             case when kind = 'hold' then (
-              select true from tallyhook.transactions where hold_id = item.origin::uuid limit 1
+              select count(*) > 0 from tallyhook.transactions where hold_id = item.origin::uuid
             ) end is true as followed,
             case when kind = 'payout' then (
               select transit_account from tallyhook.payouts
@@ -89,10 +89,12 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
 /** Those of the amounts that some unmatched payout or entry has. */
 export async function findWaitingAmounts(sql: Sql, source: string, amountsMinor: bigint[]) {
   if (amountsMinor.length === 0) return new Set<bigint>();
+  // The order keeps the planner on the index where a few amounts are very common.
   const rows = await sql.query<{ amount: string }>(
-    `select amount from unnest($2::bigint[]) as amount where exists (
+    `select amount from unnest($2::bigint[]) as amount, lateral (
        select from tallyhook.bank_items
-       where source = $1 and match_id is null and kind <> 'hold' and amount_minor = amount offset 0)`,
+       where source = $1 and match_id is null and kind <> 'hold' and amount_minor = amount
+       order by date limit 1) as item`,
     [source, [...new Set(amountsMinor)]],
   );
   return new Set(rows.map(({ amount }) => BigInt(amount)));

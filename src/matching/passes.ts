@@ -179,7 +179,7 @@ async function findSoleCandidates(tx: Sql, bank: BankSource, lines: BankLine[]) 
        select id from tallyhook.bank_items
        where source = $1 and match_id is null and kind <> 'hold' and amount_minor = wanted.amount
          and currency = wanted.currency and date between wanted.first and wanted.last
-       limit 2
+       order by date limit 2
      ) as item group by wanted.id having count(*) = 1`,
     [bank.name, toJson(lines.map((line) => wanted(line, line.id)))],
   );

@@ -216,7 +216,14 @@ export class Round {
   }
 
   async #retry(tx: Sql, amountsMinor: bigint[]): Promise<void> {
-    const wanted = await findWaitingAmounts(tx, this.#bank.name, amountsMinor);
+    if (amountsMinor.length === 0) return;
+    const open = await tx.query<{ amount: string }>(
+      `select distinct amount_minor as amount from tallyhook.bank_lines
+       where source = $1 and state = 'open' and amount_minor = any($2::bigint[])`,
+      [this.#bank.name, [...new Set(amountsMinor)]],
+    );
+    const amounts = open.map(({ amount }) => BigInt(amount));
+    const wanted = await findWaitingAmounts(tx, this.#bank.name, amounts);
     if (wanted.size === 0) return;
     await tx.query(
       `update tallyhook.bank_lines set state = 'new'

@@ -288,18 +288,18 @@ test("a run's line that lists its members' references waits for all of their hol
 
 test("lines that belong together are matched once when they fall in different rounds", async () => {
   const books = openBooks(db);
-  await books.hold("W-1", -300n);
+  await books.payout("po_1", 300n);
   await books.hold("W-2", -50n);
   await books.post(70n, { reference: "INV-3" });
   const filler = Array.from({ length: 997 }, () => ({ amountMinor: 1n }));
   const both = (amountMinor) => [
-    { amountMinor: -300n, reference: "W-1" },
+    { amountMinor: 300n, reference: "po_1" },
     { amountMinor, reference: "INV-3" },
   ];
   const paid = { amountMinor: -50n, reference: "W-2" };
   const returned = { amountMinor: 50n, reference: "W-2", returnReason: "AC04" };
   const { matched } = await books.import([...filler, paid, ...both(25n), ...both(45n), returned]);
-  assert.deepEqual([matched, await books.balances()], [5, moved(-230n)]);
+  assert.deepEqual([matched, await books.bankBalance()], [5, 370n]);
 });
 
 test("a match by amount yields to a later line with the reference", async () => {
