@@ -1,8 +1,8 @@
 // npm run bench -- matching [--lines N] [--large] [--unmatched]
 //
 // Imports a camt.053 of N lines (100,000 unless given) into a throwaway PostgreSQL with its default
-// durability. The app has made a hold for nine lines in ten: eight carry its reference and one has it
-// in free text. The tenth is a top-up that a rule books. So every line ends in a posting.
+// durability. The app has made a hold for nine lines in ten: eight carry its reference and one has
+// it in free text. The tenth is a top-up that a rule books. So every line ends in a posting.
 //
 // Matching has taken note of the holds beforehand, as it does in a running service when they are
 // made. The time covers reading the file, storing its lines, matching, booking and updating the
@@ -10,7 +10,7 @@
 // same file. Meanwhile another process posts to the ledger ten times a second, and "slowest
 // posting" is its longest wait. "Longest pause" is that of the importing event loop.
 //
-// `--large` adds a file ten times the size. `--unmatched` makes no holds, so that lines become breaks.
+// `--large` adds a file ten times the size. `--unmatched` makes no holds, so lines become breaks.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";

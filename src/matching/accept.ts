@@ -28,7 +28,7 @@ export function readStatementsOf(sql: Sql, source: string): Promise<StoredStatem
     .orderBy(bankStatements.id);
 }
 
-/** Turns a staged statement into lines, adding none that is already there. Lock its source first. */
+/** Turns a staged statement into lines, adding none twice. Lock its source first. */
 export async function acceptStatement(tx: Sql, incoming: StoredStatement): Promise<Accepted> {
   const others = (await readStatementsOf(tx, incoming.source)).filter(
     ({ currency }) => currency === incoming.currency,

@@ -19,7 +19,8 @@ const BY_BATCH = "select * from tallyhook.bank_items where source = $1 and batch
 const UNSETTLED_PAYOUTS = `
   select * from tallyhook.bank_items as item
   where source = $1 and kind = 'payout' and coalesce(
-    (select reason = 'amount_and_date' from tallyhook.bank_matches where id = item.match_id), true)`;
+    (select reason = 'amount_and_date' from tallyhook.bank_matches where id = item.match_id),
+    true)`;
 
 /**
  * Reads each line against what it might name. Most lines state their reference, so free text and

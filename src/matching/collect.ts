@@ -11,7 +11,7 @@ const ENTRIES_PER_ROUND = 6400;
 /** For so many days a tentative match yields to a payout, hold or entry that comes later. */
 const YIELD_DAYS = 30;
 
-/** Just after a large file the statistics still show empty tables, and joins would turn quadratic. */
+/** After a large file the statistics still show empty tables, and joins would turn quadratic. */
 export const NO_NESTED_LOOPS = "set local enable_nestloop = off";
 export const USUAL_PLANS = "set local enable_nestloop to default";
 
@@ -44,7 +44,8 @@ const COLLECT = `
     from (${SHARDS}) as one
   ), moved as (
     update tallyhook.bank_cursors
-    set collected = collected || (select jsonb_object_agg(name, until) from shards where until > since)
+    set collected =
+      collected || (select jsonb_object_agg(name, until) from shards where until > since)
     where source = $1 and exists (select from shards where until > since)
   ), net as (
     select chain, sequence, kind, shards.currency, sum(debit_minor) as amount

@@ -3,7 +3,7 @@ import type { Particulars } from "../statements/statement.ts";
 const KEY_LENGTH_MAX = 200;
 const TEXT_KEY_LENGTH_MIN = 3;
 const WORDS_MAX = 200;
-/** A creditor reference is printed in up to seven groups. Otherwise a line break makes two or three. */
+/** A creditor reference is printed in up to seven groups. A line break makes two or three. */
 const [JOINED_MAX, CREDITOR_GROUPS_MAX] = [3, 7];
 
 /** A reference as it survives a bank, which may change its case, spacing and punctuation. */

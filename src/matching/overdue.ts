@@ -40,7 +40,7 @@ function unseen({ bank }: Outlook, item: Item): Finding {
         ...common,
         kind: "payout_not_received",
         subject: reference ?? origin,
-        summary: `Payout ${reference} of ${money}, due on ${date}, is on no statement of ${bank.name}`,
+        summary: `Payout ${reference} of ${money}, due on ${date}, is on no bank statement`,
         evidence: { provider, date },
       }
     : {

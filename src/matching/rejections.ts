@@ -24,7 +24,8 @@ export async function storeRejections(
     return { digest: hash("sha256", toJson(row)), fileName, ...row };
   });
   await tx.query(
-    `insert into tallyhook.bank_rejections (digest, file_name, sources, "references", batches, reason)
+    `insert into tallyhook.bank_rejections (digest, file_name, sources,
+                                            "references", batches, reason)
      select * from json_to_recordset($1) as rejection (
        digest text, "fileName" text, sources text[], "references" text[],
        "batchReferences" text[], reason text)
@@ -33,7 +34,7 @@ export async function storeRejections(
   );
 }
 
-/** The voids that waiting rejections call for. A hold that is posted waits for its return instead. */
+/** The voids that waiting rejections call for. A posted hold waits for its return instead. */
 export async function applyRejections(tx: Sql, bank: BankSource): Promise<Booking[]> {
   const waiting = await readWaiting(tx, bank);
   if (waiting.length === 0) return [];

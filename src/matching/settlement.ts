@@ -132,7 +132,7 @@ function reversalOf({ amountMinor, reference, settles, batch, origin }: Item): E
   return { amountMinor: -amountMinor, reference, settles, batch, reverses: origin };
 }
 
-/** The legs with this amount on the bank account. The largest leg against it takes the difference. */
+/** The legs with this amount on the bank account. The largest other leg takes the difference. */
 function resize(
   legs: Leg[],
   account: string,

@@ -9,7 +9,7 @@ import type { StoredStatement } from "./succession.ts";
 
 const LINES_PER_INSERT = 2000;
 
-/** Puts one statement's lines aside as they are read, since its account is known only after them. */
+/** Puts one statement's lines aside as they are read, since its account is known only later. */
 export class Stage {
   readonly id = newId();
   readonly #sql: Sql;

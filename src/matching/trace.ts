@@ -46,7 +46,8 @@ export function traceBank(sql: Sql, banks: readonly BankSource[], id: string) {
             coalesce(particulars -> 'references', '[]') as "references",
             bank_reference as "bankReference", particulars ->> 'text' as text, state,
             (select file_name from tallyhook.bank_statements where id = statement_id) as file,
-            (select json_build_object('id', id, 'reason', reason, 'note', note, 'transactions', array(
+            (select json_build_object('id', id, 'reason', reason, 'note', note,
+                                      'transactions', array(
                select origin from tallyhook.bank_items
                where match_id = line.match_id and kind = 'entry' order by id limit ${LINES_MAX}))
              from tallyhook.bank_matches where id = line.match_id) as match
