@@ -38,7 +38,7 @@ export function addFileCommands(program: Command): void {
           results.push(result);
           if (result.status === "refused") {
             process.exitCode = 1;
-            console.error(`Refused, and nothing was imported: ${printable(result.error)}`);
+            console.error(`Refused: ${printable(result.error)}`);
           } else if (!options.json) {
             console.log(describeImport(result).map(printable).join("\n"));
           }

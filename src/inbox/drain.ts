@@ -6,7 +6,7 @@ import type { ProviderSource } from "../providers/list.ts";
 import type { Reading } from "../providers/provider.ts";
 import type { InboxContext, OpenSource } from "./context.ts";
 import { type Jobs, wake, wakeMatching } from "./jobs.ts";
-import { type Aside, setAside } from "./set-aside.ts";
+import { type Aside, setAside, wrongModeReason } from "./set-aside.ts";
 
 interface Stored {
   id: number;
@@ -106,7 +106,7 @@ function readAll({ provider }: OpenSource, stored: Stored[]) {
         aside.push({ id, eventId, status: "ignored", reason: reading.reason });
       } else {
         const { mode } = reading;
-        aside.push({ id, eventId, status: "ignored", reason: `it is a ${mode} event`, mode });
+        aside.push({ id, eventId, status: "ignored", reason: wrongModeReason(mode), mode });
       }
     } catch (error) {
       aside.push(parked(event, error));

@@ -3,7 +3,7 @@ import { closeBreaks } from "../breaks/breaks.ts";
 import type { Sql } from "../platform/database.ts";
 import { type InboxContext, providerNamed } from "./context.ts";
 import { wake } from "./jobs.ts";
-import { parkedKey, wrongModeKey } from "./set-aside.ts";
+import { parkedKey, wrongModeKey, wrongModeReason } from "./set-aside.ts";
 import { backlog, deliveries, fileChunks, files, sourceStates } from "./tables.ts";
 
 type EventStatus = "waiting" | "done" | "ignored" | "parked";
@@ -103,17 +103,19 @@ export async function setPaused(
 
 /**
  * Drops raw payloads, which hold personal data. The event id stays, so a repeat is still known.
- * Nothing that is waiting is purged, and a parked event only when it is named.
+ * Nothing that is waiting is purged, and what may yet be booked only when it is named.
  */
 export async function purgeEvents(db: Sql, filter: EventFilter, before?: Date): Promise<number> {
+  const movesNoMoney = and(
+    eq(deliveries.setAside, "ignored"),
+    ne(deliveries.reason, wrongModeReason("live")),
+  );
   const purgeable = and(
     matching(filter),
     isNotNull(deliveries.body),
     not(isWaiting),
     before && lt(deliveries.receivedAt, before.toISOString()),
-    filter.eventIds
-      ? undefined
-      : or(isNull(deliveries.setAside), ne(deliveries.setAside, "parked")),
+    filter.eventIds ? undefined : or(isNull(deliveries.setAside), movesNoMoney),
   );
   let count = 0;
   for (let after = 0; ;) {

@@ -1,10 +1,16 @@
 import { importStatements } from "../matching/import.ts";
 import { matchBank } from "../matching/match.ts";
+import { abs, AMOUNT_MAX } from "../money/amounts.ts";
 import { applyFacts } from "../movements/apply.ts";
 import type { SettlementRow } from "../movements/facts.ts";
 import { applyWithTotals, storeRows } from "../movements/settlement.ts";
+import { adoptStrayRefunds } from "../movements/stray-refunds.ts";
+import type { Sql } from "../platform/database.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
+import { describeError } from "../platform/log.ts";
+import { isOutage } from "../platform/outage.ts";
 import { Refusal } from "../platform/refusal.ts";
+import type { ProviderSource } from "../providers/list.ts";
 import { unpack } from "../statements/archive.ts";
 import { isBankFile, readStatements } from "../statements/read.ts";
 import type { InboxContext, OpenSource } from "./context.ts";
@@ -26,7 +32,12 @@ export interface ReportSummary {
 
 export type FileSummary = Awaited<ReturnType<typeof importFile>>;
 
-const ROWS_PER_TRANSACTION = 2000;
+/** A report that read well and could not be booked to its end. That pages, whoever is watching. */
+export const PARTLY_BOOKED = "partly_booked";
+
+const ROWS_PER_TRANSACTION = 1000;
+// Leaves room for what the accounts already hold.
+const TURNOVER_MAX = AMOUNT_MAX / 1000n;
 
 /** Imports a bank file or a provider's settlement report, whole or not at all. */
 export async function importFile(context: InboxContext, file: FileToImport, dryRun = false) {
@@ -79,24 +90,31 @@ async function importReport(
   const { db } = context;
   const payoutIds = new Set<string>();
   let count = 0;
+  let turnoverMinor = 0n;
   for await (const rows of readRows()) {
     count += rows.length;
-    for (const { payoutId } of rows) if (payoutId !== undefined) payoutIds.add(payoutId);
+    for (const row of rows) {
+      if (row.payoutId !== undefined) payoutIds.add(row.payoutId);
+      turnoverMinor += abs(row.grossMinor) + abs(row.feeMinor);
+      if (turnoverMinor <= TURNOVER_MAX) continue;
+      const message = `${file.name}: at the row ${row.id}, the amounts add up to more than a balance can hold`;
+      throw new Refusal("amount_too_large", message);
+    }
   }
   const summary = { source: source.name, rows: count, payouts: payoutIds.size };
   if (dryRun) return summary;
 
   let fresh = 0;
+  let done = 0;
   for await (const rows of regroup(readRows())) {
-    fresh += await db.transaction(async (tx) => {
-      const stored = await storeRows(
-        tx,
-        source.name,
-        rows.map((row) => ({ ...row, origin: file.name })),
-      );
-      await applyFacts(tx, source, rows);
-      return stored;
-    });
+    try {
+      fresh += await db.transaction((tx) => bookRows(tx, source, file.name, rows));
+      done += rows.length;
+    } catch (error) {
+      if (done === 0 || isOutage(error)) throw error;
+      const message = `${file.name}: its first ${done} rows are booked, and the rest are not: ${describeError(error)}`;
+      throw new Refusal(PARTLY_BOOKED, message);
+    }
   }
   await db.transaction((tx) =>
     applyWithTotals(tx, source, [], { payoutIds: [...payoutIds], graceSeconds: 0 }),
@@ -104,6 +122,22 @@ async function importReport(
   for (const bank of context.banks)
     if (bank.tenant === source.tenant) await matchBank(context, bank);
   return { ...summary, new_rows: fresh };
+}
+
+async function bookRows(
+  tx: Sql,
+  source: ProviderSource,
+  origin: string,
+  rows: SettlementRow[],
+): Promise<number> {
+  const fresh = await storeRows(
+    tx,
+    source.name,
+    rows.map((row) => ({ ...row, origin })),
+  );
+  await adoptStrayRefunds(tx, source.name, rows);
+  await applyFacts(tx, source, rows);
+  return fresh;
 }
 
 async function* regroup(groups: AsyncIterable<SettlementRow[]>): AsyncIterable<SettlementRow[]> {

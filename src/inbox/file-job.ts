@@ -5,7 +5,7 @@ import { describeError } from "../platform/log.ts";
 import { isOutage } from "../platform/outage.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { InboxContext } from "./context.ts";
-import { importFile } from "./file-import.ts";
+import { importFile, PARTLY_BOOKED } from "./file-import.ts";
 import { type StoredFile, withStoredFile } from "./file-store.ts";
 import { files } from "./tables.ts";
 
@@ -74,7 +74,7 @@ async function finish(
         [key, { ...key, source: undefined }],
         "a file of this name was imported",
       );
-    } else if (file?.unattended) {
+    } else if (file?.unattended || result.refusal.code === PARTLY_BOOKED) {
       const summary = `A file was refused and is kept. ${result.refusal.message}`;
       await openBreaks(tx, [{ ...key, severity: "page", summary, evidence: { file: id } }]);
     }

@@ -33,6 +33,10 @@ export async function setAside(tx: Sql, source: ProviderSource, events: Aside[])
   await openBreaks(tx, findings);
 }
 
+export function wrongModeReason(mode: "live" | "test"): string {
+  return `it is a ${mode} event`;
+}
+
 export function parkedKey({ tenant, name }: ProviderSource, eventId: string): BreakKey {
   return { tenant, source: name, kind: "event_parked", subject: eventId };
 }

@@ -84,7 +84,9 @@ export function keep(fact: Fact, reference: string | undefined, paths: string[])
 function addFact(family: Family, fact: KeptFact): void {
   // What is inferred is worked out afresh each time.
   if (fact.authority === "inferred") {
-    family.facts = family.facts.filter(({ authority }) => authority !== "inferred");
+    family.facts = family.facts.filter(
+      ({ authority, claim }) => authority !== "inferred" || claim.type !== fact.claim.type,
+    );
   }
   const { facts } = family;
   const isSame = (known: KeptFact): boolean =>

@@ -9,11 +9,12 @@ export interface Link {
   claimants: string[];
   held: boolean;
   unreportedAt: Date | null;
+  untoldRefund: boolean;
   stored: boolean;
   changed: boolean;
 }
 
-type LinkRow = Pick<Link, "key" | "root" | "held"> &
+type LinkRow = Pick<Link, "key" | "root" | "held" | "untoldRefund"> &
   Record<"family" | "claimants" | "unreportedAt", string | null>;
 
 // Far more attempts than one order takes. A reference that every payment carries stays cheap.
@@ -39,7 +40,8 @@ export class Links {
     let wanted = [...new Set(keys)];
     while ((wanted = wanted.filter((key) => !this.#links.has(key))).length > 0) {
       const rows = await this.#tx.query<LinkRow>(
-        `select key, root, family, claimants, held, unreported_at as "unreportedAt"
+        `select key, root, family, claimants, held, unreported_at as "unreportedAt",
+                untold_refund as "untoldRefund"
            from tallyhook.lock_links($1, $2)`,
         [this.#source, wanted],
       );
@@ -69,7 +71,13 @@ export class Links {
     for (const other of roots) {
       if (other === root) continue;
       if (other.family !== null) absorb(family, other.family);
-      Object.assign(other, { root: root.key, family: null, unreportedAt: null, changed: true });
+      Object.assign(other, {
+        root: root.key,
+        family: null,
+        unreportedAt: null,
+        untoldRefund: false,
+        changed: true,
+      });
     }
     for (const key of keys) {
       if (this.get(key).held && !family.references.includes(key)) family.references.push(key);
@@ -99,7 +107,7 @@ export class Links {
     if (fresh.length > 0) {
       const [inserted] = await this.#tx.query<{ count: number }>(
         `with inserted as (
-           insert into tallyhook.links (source, key, root, family, claimants, held, unreported_at)
+           insert into tallyhook.links (source, ${COLUMNS})
            select $1, * from ${INCOMING} order by key collate "C"
            on conflict do nothing
            returning 1)
@@ -110,11 +118,12 @@ export class Links {
     }
     if (known.length > 0) {
       await this.#tx.query(
-        `insert into tallyhook.links (source, key, root, family, claimants, held, unreported_at)
+        `insert into tallyhook.links (source, ${COLUMNS})
          select $1, * from ${INCOMING}
          on conflict (key, source) do update
            set root = excluded.root, family = excluded.family, claimants = excluded.claimants,
-               held = excluded.held, unreported_at = excluded.unreported_at`,
+               held = excluded.held, unreported_at = excluded.unreported_at,
+               untold_refund = excluded.untold_refund`,
         this.#columns(known),
       );
     }
@@ -130,15 +139,17 @@ export class Links {
       links.map(({ claimants }) => (claimants.length === 0 ? null : JSON.stringify(claimants))),
       links.map(({ held }) => held),
       links.map(({ unreportedAt }) => unreportedAt?.toISOString() ?? null),
+      links.map(({ untoldRefund }) => untoldRefund),
     ];
   }
 }
 
+const COLUMNS = "key, root, family, claimants, held, unreported_at, untold_refund";
 // JSON holds no raw newline, so the families travel as lines and need no array quoting.
 const INCOMING = `
   unnest($2::text[], $3::text[], string_to_array($4, E'\\n', ''), $5::text[], $6::boolean[],
-         $7::timestamptz[])
-    as incoming (key, root, family, claimants, held, unreported_at)`;
+         $7::timestamptz[], $8::boolean[])
+    as incoming (${COLUMNS})`;
 
 function linkOf(row: LinkRow): Link {
   return {
@@ -159,6 +170,7 @@ function blank(key: string): Link {
     claimants: [],
     held: false,
     unreportedAt: null,
+    untoldRefund: false,
     stored: false,
     changed: false,
   };

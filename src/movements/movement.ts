@@ -19,6 +19,8 @@ export interface Movement {
   ids: string[];
   /** Weakest first, so the last that speaks of a field decides it. */
   facts: KeptFact[];
+  /** It stands for the refunds that are known only from a payment's running total. */
+  implied?: true;
 }
 
 /** Sorts a family's facts into movements. The result does not depend on the facts' order. */

@@ -57,6 +57,7 @@ export async function planSettlement(
     }));
     const since = unreportedSince(plan);
     link.unreportedAt = since === undefined ? null : new Date(since);
+    link.untoldRefund = plan.standings.some(({ movement }) => movement.implied);
   }
   return { bookings, payouts, opened, closed };
 }

@@ -60,7 +60,7 @@ function wasReleased(payment: Standing | undefined): boolean {
 }
 
 /** Refunds that are known only from a payment's running total stand in as one. */
-function impliedRefunds(movements: Movement[]): Movement[] {
+export function impliedRefunds(movements: Movement[]): Movement[] {
   return movements.flatMap((payment): Movement[] => {
     const total = factsOf(payment.facts, "refunded").at(-1);
     if (total === undefined) return [];
@@ -71,7 +71,7 @@ function impliedRefunds(movements: Movement[]): Movement[] {
     const claim = { type: "captured", amountMinor, currency: total.claim.currency } as const;
     const { at, authority } = total;
     const fact: KeptFact = { kind: "refund", ids, paymentIds: ids, at, authority, claim };
-    return [{ kind: "refund", id, ids, facts: [fact] }];
+    return [{ kind: "refund", id, ids, facts: [fact], implied: true }];
   });
 }
 

@@ -32,12 +32,17 @@ export const links = tallyhook.table(
     held: boolean().notNull(),
     /** When the oldest money moved that an event has told of and no report has. */
     unreportedAt: instant(),
+    /** A refund is known only from its payment's running total. */
+    untoldRefund: boolean().notNull(),
   },
   (table) => [
     primaryKey({ columns: [table.key, table.source] }),
     index()
       .on(table.source, table.unreportedAt)
       .where(sql`${table.unreportedAt} is not null`),
+    index()
+      .on(table.source)
+      .where(sql`${table.untoldRefund}`),
   ],
 );
 

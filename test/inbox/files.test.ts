@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { findMovementDrift } from "../../src/movements/drift.ts";
+import { findSettlement } from "../../src/movements/trace.ts";
 import {
   signStripe,
+  stripeCharge,
   stripeEvent,
   stripePayout,
   stripeReport,
@@ -136,4 +138,24 @@ test("a report that disagrees with the events, the payout or the books is drift"
     ["payout_rows_mismatch", "po_1", 950n],
     ["payment_not_reported", "pi_phantom", 700n],
   ]);
+});
+
+test("a refund row with no payment is not booked beside the running total that told of it", async () => {
+  const { send, importFile, settled, balances, service } = await startTestService(stripeConfig());
+  const refunded = (amount_refunded) =>
+    stripeCharge("1", 4500, { amount_refunded, metadata: { user_id: "ada" } });
+  await send("stripe", signStripe(stripeEvent("charge.refunded", refunded(2500))));
+  await settled();
+  const refund = (key, gross) => row(key, gross, 0, { category: "refund", source: `re_${key}` });
+  const rows = [row("1", 4500, 0), refund("a", -2000), refund("b", -500), refund("other", -100)];
+  for (const again of ["", "\n"]) {
+    await importFile("stripe", stripeReport(rows) + again);
+    assert.deepEqual(await balances(), {
+      [CLEARING]: 1900n,
+      [ADA]: 2000n,
+      "liability:suspense:stripe EUR": -100n,
+    });
+  }
+  const { payouts } = await findSettlement(service.db, ["stripe"], ["po_1"]);
+  assert.deepEqual([payouts[0].amountMinor, payouts[0].arrivalDate], [1900n, date]);
 });

@@ -94,6 +94,7 @@ test("a live event at a test source pages, and is booked once the mode is put ri
   const [found] = await wrong.breaks();
   assert.deepEqual([found.subject, found.severity], ["sources.stripe.mode", "page"]);
   assert.deepEqual(await wrong.balances(), {});
+  assert.equal(await purgeEvents(wrong.service.db, {}, new Date(Date.now() + 60_000)), 0);
   await wrong.stop();
 
   const right = await startTestService(stripeConfig(), wrong.env);
