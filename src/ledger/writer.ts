@@ -5,7 +5,6 @@ import { isolateFailures } from "../platform/isolate.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { type AccountRequest, runAccountRequests } from "./accounts.ts";
 import type { Answer } from "./answers.ts";
-import { BULK_MAX } from "./commands.ts";
 import type { PostingRequest } from "./decide.ts";
 import { NeedsWholePool } from "./floors.ts";
 import type { LedgerHooks } from "./hooks.ts";
@@ -17,7 +16,8 @@ const BATCH_MAX = 1000;
 // Batches that share a chain take turns. The second waits in the database, ready to go, while
 // this process answers the first.
 const BATCHES_IN_FLIGHT = 2;
-const BULKS_PER_BATCH_MAX = 4;
+/** Bulks up to this size share a batch. A larger one goes alone, while the next is being parsed. */
+const SMALL_BULK_MAX = 125;
 
 /** Group commit for clients' requests, one at a time or in bulk. */
 export function createWriter(db: Database, settings: LedgerSettings, hooks: LedgerHooks) {
@@ -40,16 +40,19 @@ export function createWriter(db: Database, settings: LedgerSettings, hooks: Ledg
   const limits = { sizeMax: BATCH_MAX, concurrency, waitingMax: settings.waiting_max };
   const posting = createBatcher(limits, commitInOrder);
   const account = createBatcher({ ...limits, concurrency: 1 }, commitInOrder);
-  const waitingMax = Math.ceil(settings.waiting_max / (BULK_MAX / BULKS_PER_BATCH_MAX));
-  return {
-    one: (request: Request) => (isPosting(request) ? posting(request) : account(request)),
-    many: createBatcher(
-      { sizeMax: BULKS_PER_BATCH_MAX, concurrency, waitingMax },
+  const bulkBatcher = (sizeMax: number) =>
+    createBatcher(
+      { sizeMax, concurrency, waitingMax: Math.ceil(settings.waiting_max / SMALL_BULK_MAX) },
       async (bulks: Request[][]) => {
         const results = await commitInOrder(bulks.flat());
         return bulks.map((bulk) => results.splice(0, bulk.length));
       },
-    ),
+    );
+  const smallBulk = bulkBatcher(BATCH_MAX / SMALL_BULK_MAX);
+  const largeBulk = bulkBatcher(1);
+  return {
+    one: (request: Request) => (isPosting(request) ? posting(request) : account(request)),
+    many: (bulk: Request[]) => (bulk.length > SMALL_BULK_MAX ? largeBulk : smallBulk)(bulk),
   };
 }
 

@@ -113,12 +113,12 @@ test(
   needsPostgres,
   async () => {
     const { ledger, tenant, booking, transfer } = await openBooks(db, { [A]: 1 });
-    let reading;
-    await db.transaction(async (tx) => {
+    const { reading } = await db.transaction(async (tx) => {
       await book(tx, [booking({ type: "transfer", legs: legs(BANK, A, 10n) })]);
-      reading = ledger.trialBalance(tenant);
+      const reading = ledger.trialBalance(tenant);
       const waiting = "select from pg_stat_activity where wait_event_type = 'Lock'";
       await eventually(async () => assert.equal((await db.query(waiting)).length, 1));
+      return { reading };
     });
     const report = await reading;
     assert.equal(report.totals[0].debits, "11");
