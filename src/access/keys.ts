@@ -30,8 +30,7 @@ export const keyView = z.object({
 });
 type KeyView = z.infer<typeof keyView>;
 
-const inUtc = <Text>(column: SQLWrapper) =>
-  sql<Text>`to_char(${column} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
+const inUtc = <Text>(column: SQLWrapper) => sql<Text>`tallyhook.instant_text(${column})`;
 const identity = { id: apiKeys.id, tenant: apiKeys.tenant, role: apiKeys.role };
 const shown = {
   ...identity,

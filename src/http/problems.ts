@@ -37,7 +37,8 @@ export function asRefusal(error: FastifyError): Refusal | undefined {
   }
   const status = error.statusCode ?? 500;
   if (status < 500) {
-    return new Refusal(CODES_BY_STATUS[status] ?? "invalid_request", error.message, { status });
+    const message = status === 415 ? "Send `Content-Type: application/json`." : error.message;
+    return new Refusal(CODES_BY_STATUS[status] ?? "invalid_request", message, { status });
   }
   if (!isOutage(error)) return undefined;
   const message = "The database is away or busy. Send the same request again shortly.";

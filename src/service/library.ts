@@ -29,7 +29,7 @@ export type Books = ReturnType<typeof booksOf>;
 export type Writes = ReturnType<typeof writesThrough>;
 
 export interface Tallyhook extends Books {
-  /** The same connections, for another tenant or actor. */
+  /** The same connections, for another tenant or actor. What is left out stays as it was. */
   as(identity: Identity): Books;
   close(): Promise<void>;
 }
@@ -41,7 +41,8 @@ export async function openTallyhook(
   const service = await openService(options.env ?? process.env);
   return {
     ...booksOf(service.ledger, options),
-    as: (identity) => booksOf(service.ledger, identity),
+    as: ({ tenant = options.tenant, actor = options.actor }) =>
+      booksOf(service.ledger, { tenant, actor }),
     close: () => service.close(),
   };
 }
@@ -53,7 +54,9 @@ function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
 
     /** Writes that commit or roll back with the transaction that is open on `client`. */
     within: (client: pg.PoolClient | pg.Client) =>
-      writesThrough((key, command) => ledger.writeIn(client, callerWith(key), command)),
+      writesThrough((key, command) =>
+        inTurn(client, () => ledger.writeIn(client, callerWith(key), command)),
+      ),
 
     /** In order, each on its own. A refusal takes its command's place and is not thrown. */
     async bulk(commands: KeyedCommand[]): Promise<BulkResult[]> {
@@ -69,6 +72,15 @@ function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
     trialBalance: (query?: z.input<typeof queries.trialBalanceQuery>) =>
       ledger.trialBalance(tenant, query),
   };
+}
+
+const lastWrites = new WeakMap<pg.ClientBase, Promise<unknown>>();
+
+/** Calls on one connection share its locks, so two that overlapped could spend the same money. */
+function inTurn(client: pg.ClientBase, write: () => Promise<Answer>): Promise<Answer> {
+  const answer = (lastWrites.get(client) ?? Promise.resolve()).then(write, write);
+  lastWrites.set(client, answer);
+  return answer;
 }
 
 function writesThrough(write: (key: string, command: CommandInput) => Promise<Answer>) {

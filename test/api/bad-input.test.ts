@@ -163,6 +163,12 @@ test("a bad header is named, and moves nothing", async () => {
   assert.deepEqual(await client.get("/v1/balances"), before);
 });
 
+test("a form is told which type to send", async () => {
+  const headers = { "content-type": "application/x-www-form-urlencoded" };
+  const { body } = await client.call("POST", "/v1/transactions", { entries: good }, headers);
+  assert.match(body.detail, /Content-Type: application\/json/);
+});
+
 test("a body that is too large is refused", async () => {
   const response = await client.call("POST", "/v1/transactions", " ".repeat(2 ** 20 + 1));
   assertProblem(response, { status: 413, code: "body_too_large" });

@@ -73,3 +73,34 @@ test(
     }
   },
 );
+
+test("calls that overlap in the caller's transaction cannot overdraw", needsPostgres, async (t) => {
+  const { books, posted } = await booksOf("overlap");
+  await books.transfer("deposit", { entries: entries(BANK, ANN, 100) });
+  const client = new pg.Client(url);
+  await client.connect();
+  t.after(() => client.end());
+  await client.query("begin");
+  const spend = (key) => books.within(client).transfer(key, { entries: entries(ANN, BANK, 60) });
+  const outcomes = await Promise.all(
+    ["first", "second"].map((key) =>
+      spend(key).then(
+        ({ phase }) => phase,
+        ({ code }) => code,
+      ),
+    ),
+  );
+  await client.query("commit");
+  assert.deepEqual([...outcomes, await posted()], ["POSTED", "insufficient_funds", "40"]);
+});
+
+test("another actor stays in the tenant, and another tenant keeps the actor", async (t) => {
+  const shop = await openTallyhook({ env, tenant: "own", actor: "checkout" });
+  t.after(() => shop.close());
+  const { posted } = await booksOf("own");
+  await booksOf("other");
+  const deposit = { entries: entries(BANK, ANN, 7) };
+  await shop.as({ actor: "support" }).transfer("deposit", deposit);
+  assert.equal(await posted(), "7");
+  assert.equal((await shop.as({ tenant: "other" }).transfer("deposit", deposit)).actor, "checkout");
+});
