@@ -26,26 +26,27 @@ export function addStreamCommands(program: Command): void {
   group.command("retry").description("try the parked Kafka messages again").action(retry);
 }
 
-function requireEndpoint({ config }: Service, name: string): void {
+function endpointNamed({ config }: Service, name: string) {
   const names = Object.keys(config.streams.webhooks);
-  if (names.includes(name)) return;
+  if (names.includes(name)) return config.streams.webhooks[name]!;
   const message = `No endpoint is named ${name}. Endpoints: ${names.join(", ") || "none"}.`;
   throw new Refusal("unknown_endpoint", message);
 }
 
 function redeliver(name: string, which: { event?: string; since?: Date }): Promise<void> {
   return withService(async (service) => {
-    requireEndpoint(service, name);
+    const endpoint = endpointNamed(service, name);
     const outgoing = await import("../streams/outgoing.ts");
-    console.log(`Due now for ${name}: ${await outgoing.redeliver(service.db, name, which)}.`);
+    const count = await outgoing.redeliver(service.db, name, endpoint, which);
+    console.log(`Due now for ${name}: ${count}.`);
   });
 }
 
 function skip(name: string, eventId: string): Promise<void> {
   return withService(async (service) => {
-    requireEndpoint(service, name);
+    const endpoint = endpointNamed(service, name);
     const { skipWebhook } = await import("../streams/outgoing.ts");
-    await skipWebhook(service.db, name, eventId);
+    await skipWebhook(service.db, name, endpoint, eventId);
     console.log(`Skipped ${eventId}.`);
   });
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { desc, inArray } from "drizzle-orm";
+import { and, desc, eq, inArray, sql } from "drizzle-orm";
 import { closeBreaks, openBreaks } from "../breaks/breaks.ts";
 import type { BreakKey, Finding } from "../breaks/finding.ts";
 import type { Database, Sql } from "../platform/database.ts";
@@ -40,25 +40,35 @@ type Claim = (tx: Sql, ids: string[]) => Promise<{ id: string }[]>;
 
 const PARKED_PAGE_SIZE = 100;
 
+// A replay leaves a parked message alone, since a person may have sent it again under another key.
+const CLAIM_UNSEEN = `
+  with unseen as (
+    insert into tallyhook.processed_stream_events (consumer_group, message_id)
+    select $1, id from unnest($2::text[]) as id order by id
+    on conflict do nothing returning message_id
+  )
+  select message_id as id from unseen
+  where not exists (select from tallyhook.parked_stream_messages p
+                    where p.message_id = unseen.message_id)`;
+
+/** Closing its break is how a person gives up on a message. */
+const stillWanted = sql`
+  ${parked.topic} || '/' || ${parked.partition} || '/' || ${parked.offset} in (
+    select subject from tallyhook.breaks
+    where kind = 'stream_message_parked' and closed_at is null)`;
+
 /** Applies each message that this group has not seen, in the transaction that records it as seen. */
 export async function consume(db: Database, group: string, effect: Effect, messages: Message[]) {
-  await handle(db, effect, messages, (tx, ids) =>
-    tx.query(
-      `insert into tallyhook.processed_stream_events (consumer_group, message_id)
-       select $1, id from unnest($2::text[]) as id order by id
-       on conflict do nothing returning message_id as id`,
-      [group, ids],
-    ),
-  );
+  await handle(db, effect, messages, (tx, ids) => tx.query(CLAIM_UNSEEN, [group, ids]));
 }
 
 /** Tries a topic's parked messages again, in their order. */
 export async function retryParked(db: Database, topic: string, effect: Effect) {
-  const places = await db.query<{ id: string }>(
-    `select message_id as id from tallyhook.parked_stream_messages
-     where topic = $1 order by partition, "offset"::bigint`,
-    [topic],
-  );
+  const places = await db.orm
+    .select({ id: parked.messageId })
+    .from(parked)
+    .where(and(eq(parked.topic, topic), stillWanted))
+    .orderBy(parked.partition, sql`${parked.offset}::bigint`);
   const ids = places.map(({ id }) => id);
   let appliedCount = 0;
   while (ids.length > 0) {
@@ -83,8 +93,16 @@ export async function retryParked(db: Database, topic: string, effect: Effect) {
   return { applied: appliedCount, parked: places.length - appliedCount };
 }
 
-export function listParked(db: Database, limit: number) {
-  return db.orm.select().from(parked).orderBy(desc(parked.parkedAt)).limit(limit);
+/** A provider's password is kept for the retry, and never shown. */
+export async function listParked(db: Database, limit: number) {
+  const rows = await db.orm
+    .select()
+    .from(parked)
+    .where(stillWanted)
+    .orderBy(desc(parked.parkedAt))
+    .limit(limit);
+  for (const { headers } of rows) headers.authorization &&= "[hidden]";
+  return rows;
 }
 
 async function handle(db: Database, effect: Effect, messages: Message[], claim: Claim) {

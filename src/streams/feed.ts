@@ -51,7 +51,7 @@ export async function readFeed(
   { cursor, limit }: { cursor?: string | undefined; limit: number },
 ): Promise<{ events: StreamEvent[]; next: string; more: boolean }> {
   const end = await readFeedEnd(db);
-  const from = cursor === undefined ? START : cursor === "now" ? end : fromCursor(cursor);
+  const from = !cursor ? START : cursor === "now" ? end : fromCursor(cursor);
   if (from.some((position, stream) => position > end[stream]!)) {
     throw new Refusal(
       "cursor_ahead",

@@ -5,6 +5,7 @@ import type { Database } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Storage } from "../platform/storage.ts";
 import { consumerCursor, openCursor, relayCursor } from "./cursors.ts";
+import { queueOf } from "./outgoing.ts";
 import { START } from "./positions.ts";
 import type { StreamSettings } from "./settings.ts";
 import { findReplicationProblem, readSlots } from "./slots.ts";
@@ -34,16 +35,18 @@ export async function tendOutbox(storage: Pick<Storage, "db" | "mode">, settings
   );
 }
 
-/** For `doctor`: how the relay will read the ledger. Refuses, with the cure, if it cannot decode. */
+/** For `doctor`: how the relay will read the ledger. Refuses if it cannot decode or reach Kafka. */
 export async function diagnoseRelay(
   { mode, url }: Pick<Storage, "mode" | "url">,
   { kafka }: StreamSettings,
 ): Promise<string | undefined> {
   if (kafka?.relay === undefined) return undefined;
-  if (mode === "embedded") return "polls the embedded database";
+  const { checkBrokers } = await import("./kafka/client.ts");
+  await checkBrokers(kafka);
+  if (mode === "embedded") return "Kafka answers; polls the embedded database";
   const problem = await findReplicationProblem(kafka.relay.database_url ?? url);
   if (problem !== undefined) throw new Refusal("no_logical_decoding", problem);
-  return "wal_level is logical, and the role may replicate";
+  return "Kafka answers; wal_level is logical, and the role may replicate";
 }
 
 async function findLaggingSlots(db: Database, settings: StreamSettings): Promise<Finding[]> {
@@ -87,14 +90,15 @@ async function findStalledConsumer(db: Database, settings: StreamSettings): Prom
 }
 
 async function findFailingEndpoints(db: Database, settings: StreamSettings): Promise<Finding[]> {
-  const oldest = await db.query<{ name: string; event: string; failure: string; since: string }>(
-    `select distinct on (endpoint) endpoint as name, event_id as event, failure, queued_at as since
+  const oldest = await db.query<{ queue: string; event: string; failure: string; since: string }>(
+    `select distinct on (endpoint) endpoint as queue, event_id as event, failure, queued_at as since
      from tallyhook.outgoing_webhooks where done_at is null and failure is not null
      order by endpoint, id`,
   );
-  return oldest.flatMap(({ name, ...evidence }) => {
-    const tenant = settings.webhooks[name]?.tenant;
-    if (tenant === undefined || !isLongAgo(evidence.since, settings)) return [];
+  return Object.entries(settings.webhooks).flatMap(([name, { tenant }]) => {
+    const found = oldest.find(({ queue }) => queue === queueOf(name, { tenant }));
+    if (found === undefined || !isLongAgo(found.since, settings)) return [];
+    const { queue: _, ...evidence } = found;
     const summary = `Endpoint ${name} has not taken event ${evidence.event}: it ${evidence.failure}.`;
     return [
       { tenant, severity: "page", kind: "webhook_failing", subject: name, summary, evidence },

@@ -34,19 +34,23 @@ const READ_DUE = `
                     where endpoint = $1 and done_at is null and due_at > now())
   order by id limit $2`;
 
-const waitingFor = (name: string) => and(eq(webhooks.endpoint, name), isNull(webhooks.doneAt));
+/** With the tenant, so that an endpoint given to another inherits none of the last one's events. */
+export const queueOf = (name: string, { tenant }: { tenant: string }) => `${tenant}/${name}`;
+
+const waitingFor = (queue: string) => and(eq(webhooks.endpoint, queue), isNull(webhooks.doneAt));
 
 /** Notes where a new endpoint starts, and gives its place. */
 export async function registerEndpoint(db: Database, name: string, endpoint: Endpoint) {
   const end = await readFeedEnd(db);
+  const cursor = endpointCursor(queueOf(name, endpoint));
   const initial = endpoint.from === "now" ? end : START;
-  return { from: (await openCursor(db, endpointCursor(name), initial)).positions, end };
+  return { from: (await openCursor(db, cursor, initial)).positions, end };
 }
 
 /** Queues an endpoint's new events and sends what is due. Says whether to run again at once. */
 export async function deliverRound(db: Database, name: string, endpoint: Endpoint) {
   const moreToQueue = await queueNewEvents(db, name, endpoint);
-  const due = await db.query<Webhook>(READ_DUE, [name, ROUND_SIZE]);
+  const due = await db.query<Webhook>(READ_DUE, [queueOf(name, endpoint), ROUND_SIZE]);
   const byKey = new Map<string, Webhook[]>();
   for (const webhook of due) byKey.set(webhook.key, [...(byKey.get(webhook.key) ?? []), webhook]);
 
@@ -82,19 +86,22 @@ export async function deliverRound(db: Database, name: string, endpoint: Endpoin
 }
 
 async function queueNewEvents(db: Database, name: string, endpoint: Endpoint): Promise<boolean> {
-  if ((await db.orm.$count(webhooks, waitingFor(name))) >= WAITING_MAX) return false;
+  const queue = queueOf(name, endpoint);
+  if ((await db.orm.$count(webhooks, waitingFor(queue))) >= WAITING_MAX) return false;
   const range = await registerEndpoint(db, name, endpoint);
   const page = await readEvents(db, endpoint, { ...range, limit: ROUND_SIZE });
   if (page.positions.join() === range.from.join()) return false;
   await db.transaction(async (tx) => {
-    const { positions } = await openCursor(tx, endpointCursor(name), range.from);
+    const { positions } = await openCursor(tx, endpointCursor(queue), range.from);
     // Another worker has queued them.
     if (positions.join() !== range.from.join()) return;
-    await moveCursor(tx, endpointCursor(name), page.positions);
+    await moveCursor(tx, endpointCursor(queue), page.positions);
     if (page.events.length === 0) return;
     await tx.orm
       .insert(webhooks)
-      .values(page.events.map(({ id, key, body }) => ({ endpoint: name, eventId: id, key, body })));
+      .values(
+        page.events.map(({ id, key, body }) => ({ endpoint: queue, eventId: id, key, body })),
+      );
   });
   return page.more;
 }
@@ -112,14 +119,18 @@ async function backOff(db: Database, { id, attempts }: Webhook, failure: string)
 export async function redeliver(
   db: Database,
   name: string,
+  endpoint: Endpoint,
   which: { event?: string | undefined; since?: Date | undefined },
 ): Promise<number> {
+  const queue = queueOf(name, endpoint);
+  // One that was delivered starts its wait anew, or its first failure would page.
+  const queuedAt = sql`case when done_at is null then queued_at else now() end`;
   const { rowCount } = await db.orm
     .update(webhooks)
-    .set({ doneAt: null, attempts: 0, dueAt: sql`now()` })
+    .set({ doneAt: null, queuedAt, attempts: 0, dueAt: sql`now()` })
     .where(
       and(
-        which.event || which.since ? eq(webhooks.endpoint, name) : waitingFor(name),
+        which.event || which.since ? eq(webhooks.endpoint, queue) : waitingFor(queue),
         which.event ? eq(webhooks.eventId, which.event) : undefined,
         which.since ? gte(webhooks.queuedAt, which.since.toISOString()) : undefined,
       ),
@@ -132,11 +143,16 @@ export async function redeliver(
 }
 
 /** Gives up on an event, which lets the later ones with its key go. */
-export async function skipWebhook(db: Database, name: string, eventId: string): Promise<void> {
+export async function skipWebhook(
+  db: Database,
+  name: string,
+  endpoint: Endpoint,
+  eventId: string,
+): Promise<void> {
   const { rowCount } = await db.orm
     .update(webhooks)
     .set({ doneAt: sql`now()` })
-    .where(and(waitingFor(name), eq(webhooks.eventId, eventId)));
+    .where(and(waitingFor(queueOf(name, endpoint)), eq(webhooks.eventId, eventId)));
   if (rowCount === 0) {
     throw new Refusal("unknown_event", `No event ${eventId} waits for ${name}.`, { status: 404 });
   }

@@ -33,7 +33,8 @@ export function findReplicationProblem(url: string): Promise<string | undefined>
     if (!facts.allowed) return "The role may not replicate. Run: ALTER ROLE ... REPLICATION";
     if (facts.published) return undefined;
     return (
-      `There is no publication. Run: CREATE PUBLICATION ${PUBLICATION} ` +
+      "There is no publication. Run `tallyhook migrate`, and if it is still missing: " +
+      `CREATE PUBLICATION ${PUBLICATION} ` +
       "FOR TABLE tallyhook.ledger_outbox WITH (publish = 'insert')"
     );
   });

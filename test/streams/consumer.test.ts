@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { listBreaks } from "../../src/breaks/breaks.ts";
-import { consume, retryParked } from "../../src/streams/consume.ts";
+import { closeBreakByHand, listBreaks } from "../../src/breaks/breaks.ts";
+import { Refusal } from "../../src/platform/refusal.ts";
+import { consume, listParked, retryParked } from "../../src/streams/consume.ts";
 import { effectsOf } from "../../src/streams/effects.ts";
 import { checkStreams } from "../../src/streams/health.ts";
+import { runConsumer } from "../../src/streams/kafka/consumer.ts";
 import { startRelay } from "../../src/worker/stream-duties.ts";
 import {
   signStripe,
@@ -157,6 +159,66 @@ test("an event parked for its signature is applied once the secret is right", as
   right.service.inbox.work();
   await eventually(async () => (await right.balance("revenue:sales")) === "900");
   assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("a parked message whose break a person closed is neither retried nor replayed", async () => {
+  const { db } = await testDatabase();
+  const applied = [];
+  let refusal = new Refusal("unknown_source", "no such source");
+  const apply = async (_tx, values) => values.map((value) => refusal ?? void applied.push(value));
+  const effect = { tenant: "default", read: ({ value }) => String(value), apply };
+  const messages = messagesOf("any", ["sent again by hand", "waits"]);
+  await consume(db, "group", effect, messages);
+  const { id } = (await listBreaks(db)).data.find(({ subject }) => subject === "any/0/0");
+  await closeBreakByHand(db, { id, by: "ada", reason: "sent under a new key" });
+  assert.equal((await listParked(db, 9)).length, 1);
+
+  refusal = undefined;
+  assert.deepEqual(await retryParked(db, "any", effect), { applied: 1, parked: 0 });
+  await consume(db, "replay", effect, messages.slice(0, 1));
+  assert.deepEqual(applied, ["waits"]);
+  assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("the list of parked messages hides a provider's password", async () => {
+  const { db } = await testDatabase();
+  const effect = { tenant: "default", read: () => new Refusal("bad_signature", "wrong") };
+  const headers = { authorization: "Basic c2VjcmV0", "content-type": "text/plain" };
+  await consume(db, "group", effect, messagesOf("any", ["{}"], headers));
+  const [parked] = await listParked(db, 1);
+  assert.deepEqual(parked.headers, { ...headers, authorization: "[hidden]" });
+});
+
+test("a stuck topic pages although another flows", needs("kcat"), async (t) => {
+  const broker = await startBroker();
+  const { db, service, start } = await open(t, broker.address);
+  await Promise.all(["stuck", "flows"].map((topic) => broker.produce(topic, ["first"])));
+  const now = performance.now.bind(performance);
+  let failureCount = 0;
+  t.mock.method(performance, "now", () => now() + failureCount * 60_000);
+  const flowed = [];
+  const flows = {
+    tenant: "default",
+    read: ({ value }) => String(value),
+    apply: async (_tx, values) => (flowed.push(...values), []),
+  };
+  const stuck = { tenant: "default", read: () => Promise.reject(new Error("cannot be read")) };
+  const log = { warn: () => (failureCount += 1) };
+  const effects = new Map(Object.entries({ flows, stuck }));
+  const consumer = await start(() =>
+    runConsumer({ db, log }, service.config.streams.kafka, effects),
+  );
+  await eventually(() => failureCount > 0);
+  await db.query("update tallyhook.stream_cursors set moved_at = now() - interval '16 minutes'");
+  await broker.produce("flows", ["second"]);
+  const before = failureCount;
+  await eventually(() => flowed.includes("second") && failureCount > before);
+  await consumer.stop();
+  await checkStreams(db, service.config.streams);
+  assert.deepEqual(
+    (await listBreaks(db)).data.map(({ kind }) => kind),
+    ["consumer_stalled"],
+  );
 });
 
 test("a consumer that shows no sign of life pages", async (t) => {

@@ -39,6 +39,7 @@ test("with no sink, a posting is a CloudEvent with exact amounts", async () => {
   assert.deepEqual(empty.data, []);
   const [id] = await post(db, ["pay_1"]);
   const page = await get({ cursor: empty.next });
+  assert.deepEqual(await get({ cursor: "" }), page);
   const { data, time, ...envelope } = page.data[0];
   assert.deepEqual(envelope, {
     specversion: "1.0",

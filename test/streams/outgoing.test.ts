@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { listBreaks, openBreaks } from "../../src/breaks/breaks.ts";
 import { checkStreams } from "../../src/streams/health.ts";
-import { pruneWebhooks, redeliver, skipWebhook } from "../../src/streams/outgoing.ts";
+import { deliverRound, pruneWebhooks, redeliver, skipWebhook } from "../../src/streams/outgoing.ts";
 import { startStreamWork } from "../../src/worker/stream-duties.ts";
 import { runCli } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
@@ -19,11 +19,11 @@ async function open(t, more = {}) {
     rig.db.query("select from tallyhook.outgoing_webhooks where done_at is null");
   const receives = (ids) =>
     eventually(async () => assert.deepEqual([received(), await waiting()], [ids, []]));
-  return { ...rig, endpoint, received, receives };
+  return { ...rig, app: rig.service.config.streams.webhooks.app, endpoint, received, receives };
 }
 
 test("standardwebhooks verifies deliveries, which can be sent again until pruned", async (t) => {
-  const { db, env, start, receives } = await open(t);
+  const { db, app, env, start, receives } = await open(t);
   await post(db, ["before the endpoint"]);
   await start(startStreamWork);
   await post(db, ["a"], "other");
@@ -36,11 +36,13 @@ test("standardwebhooks verifies deliveries, which can be sent again until pruned
 
   await db.query("update tallyhook.outgoing_webhooks set done_at = now() - interval '8 days'");
   await pruneWebhooks(db);
-  await assert.rejects(redeliver(db, "app", { event: ids[0] }), { code: "unknown_event" });
+  await assert.rejects(redeliver(db, "app", app, { event: ids[0] }), { code: "unknown_event" });
 });
 
 test("an event that is refused holds back only its key, pages, and can be skipped", async (t) => {
-  const { db, service, start, endpoint, received, receives } = await open(t, { from: "beginning" });
+  const { db, app, service, start, endpoint, received, receives } = await open(t, {
+    from: "beginning",
+  });
   const [refused, behind, other] = await post(db, ["a", "a", "b"]);
   endpoint.accepts = ({ id }) => id !== refused;
   await start(startStreamWork);
@@ -52,10 +54,36 @@ test("an event that is refused holds back only its key, pages, and can be skippe
   assert.equal(found.kind, "webhook_failing");
   assert.match(found.summary, new RegExp(`${refused}: it answered HTTP 500`));
 
-  await skipWebhook(db, "app", refused);
+  await skipWebhook(db, "app", app, refused);
   await receives([other, behind]);
   await checkStreams(db, service.config.streams);
   assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("an old event that is sent again does not page at its first failure", async (t) => {
+  const { db, app, service, endpoint } = await open(t, { from: "beginning" });
+  const [event] = await post(db, ["a"]);
+  await deliverRound(db, "app", app);
+  await db.query("update tallyhook.outgoing_webhooks set queued_at = now() - interval '1 day'");
+  await redeliver(db, "app", app, { event });
+  endpoint.accepts = () => false;
+  await deliverRound(db, "app", app);
+  assert.equal(endpoint.refusals, 1);
+  await checkStreams(db, { ...service.config.streams, stall_page_minutes: 15 });
+  assert.deepEqual((await listBreaks(db)).data, []);
+});
+
+test("an endpoint that is given to another tenant gets none of the last one's events", async (t) => {
+  const { db, app, endpoint, received } = await open(t, { from: "beginning" });
+  await post(db, ["a"]);
+  const theirs = await post(db, ["b"], "other");
+  endpoint.accepts = () => false;
+  await deliverRound(db, "app", app);
+  endpoint.accepts = () => true;
+  const given = { ...app, tenant: "other" };
+  await redeliver(db, "app", given, { since: new Date(0) });
+  await deliverRound(db, "app", given);
+  assert.deepEqual(received(), theirs);
 });
 
 test("an endpoint can subscribe to breaks alone", async (t) => {

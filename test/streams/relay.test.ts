@@ -10,7 +10,7 @@ import { readFeed } from "../../src/streams/feed.ts";
 import { checkStreams, diagnoseRelay, tendOutbox } from "../../src/streams/health.ts";
 import { openPublisher } from "../../src/streams/kafka/client.ts";
 import { followSlot } from "../../src/streams/kafka/slot.ts";
-import { ensureSlot, readSlots } from "../../src/streams/slots.ts";
+import { ensureSlot, findReplicationProblem, readSlots } from "../../src/streams/slots.ts";
 import { startRelay } from "../../src/worker/stream-duties.ts";
 import { eventually } from "../support/eventually.ts";
 import { needsPostgres, queryOnce, startPostgres, testDatabase } from "../support/postgres.ts";
@@ -32,7 +32,11 @@ describe("the relay", { skip: needsPostgres.skip || needs("kcat").skip }, async 
     return { ...rig, proxy, events, completes };
   }
   const outboxOf = (db) => db.query("select payload from tallyhook.ledger_outbox");
-  const isFollowing = (db) => eventually(async () => (await readSlots(db))[0].active);
+  // A slot is also active while it is being made, before the outbox is on.
+  const isOn = async (db) =>
+    (await db.query("select from tallyhook.chain_heads where not outbox")).length === 0;
+  const isFollowing = (db) =>
+    eventually(async () => (await isOn(db)) && (await readSlots(db))[0].active);
 
   test("the slot moves past a batch only when asked, and not past its neighbour", async (t) => {
     const { db, service } = await open(t, "slot");
@@ -132,6 +136,17 @@ describe("the relay", { skip: needsPostgres.skip || needs("kcat").skip }, async 
     await start(startRelay);
     await post(db, ["a", "a"]);
     await completes();
+  });
+
+  test("doctor sends a database with no schema to migrate", async () => {
+    assert.match(await findReplicationProblem(server.url()), /Run `tallyhook migrate`/);
+  });
+
+  test("doctor reaches the brokers", async (t) => {
+    const { service, proxy } = await open(t, "doctor");
+    assert.match(await diagnoseRelay(service, service.config.streams), /^Kafka answers/);
+    proxy.down = true;
+    await assert.rejects(diagnoseRelay(service, service.config.streams), /Kafka cannot be reached/);
   });
 
   test("TLS trusts only the configured authority", needs("openssl"), async () => {

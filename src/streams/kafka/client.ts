@@ -1,6 +1,8 @@
 import kafkajs, { type Kafka, type SASLOptions } from "kafkajs";
 import { withDeadline } from "../../platform/deadline.ts";
 import type { StreamEvent } from "../../platform/cloud-event.ts";
+import { describeError } from "../../platform/log.ts";
+import { Refusal } from "../../platform/refusal.ts";
 import type { KafkaSettings } from "../settings.ts";
 
 /** Under the megabyte that a broker takes by default. */
@@ -24,6 +26,22 @@ export function kafkaClient({ brokers, tls, sasl }: KafkaSettings): Kafka {
     // Its failures reach us as errors, and its log would go to standard output.
     logLevel: kafkajs.logLevel.NOTHING,
   });
+}
+
+/** Connects and logs in, or refuses with the broker's reason. */
+export async function checkBrokers(settings: KafkaSettings): Promise<void> {
+  const failures: string[] = [];
+  for (const broker of settings.brokers) {
+    const admin = kafkaClient({ ...settings, brokers: [broker] }).admin();
+    try {
+      return await admin.connect();
+    } catch (error) {
+      failures.push(`${broker}: ${describeError(error)}`);
+    } finally {
+      await admin.disconnect();
+    }
+  }
+  throw new Refusal("kafka_unreachable", `Kafka cannot be reached. ${failures.join("; ")}`);
 }
 
 export interface Publisher {

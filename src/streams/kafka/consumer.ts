@@ -20,6 +20,7 @@ export function runConsumer(
 ) {
   const warn = occasionalWarning(log, "the Kafka consumer failed and will start again");
   let aliveAt = -Infinity;
+  let hasFailed = false;
 
   /** A round of fetching and applying has ended. The scheduler pages when these stop. */
   function noteLife(): void {
@@ -58,6 +59,10 @@ export function runConsumer(
     const crashed = new Promise<never>((_, reject) => {
       consumer.on(consumer.events.CRASH, ({ payload }) => reject(payload.error));
     });
+    // After a failure it must last a while, or topics that flow would hide one that is stuck.
+    consumer.on(consumer.events.GROUP_JOIN, () => {
+      if (hasFailed) aliveAt = performance.now();
+    });
     consumer.on(consumer.events.FETCH, ({ payload }) => {
       if (payload.numberOfBatches === 0) noteLife();
     });
@@ -71,6 +76,7 @@ export function runConsumer(
     try {
       await Promise.race([starting.then(() => crashed), crashed, stopped]);
     } finally {
+      hasFailed = !stopping.aborted;
       ended.abort();
       const leaving = starting.catch(() => {}).then(() => consumer.disconnect());
       await withDeadline(DISCONNECT_TIMEOUT_MS, "leaving Kafka", leaving).catch(() => {});
