@@ -78,6 +78,7 @@ async function call<T>(
       const { status } = response;
       if (response.ok && response.body !== null) return await take(response.body);
       await response.body?.cancel();
+      if (status === 410) throw new Refusal("provider_gone", `${place(url)} answered HTTP 410`);
       if (status < 500 && status !== 408 && status !== 429) throw refused(url, `HTTP ${status}`);
       fault = `HTTP ${status}`;
       waitMs = askedWaitMs(response.headers) ?? waitMs;

@@ -14,6 +14,7 @@ export interface ReportLayout extends CsvLayout {
 
 const HOUR_MS = 3_600_000;
 const ROUNDED_ID = /^(\d[.,]\d+E\+\d+|\d+\.0)$/i;
+const GROUPED_ID = /^\d{1,3}([,.'\s]\d{3}){3,}([,.]\d+)?$/;
 const HAS_OFFSET = /:\d\d(\.\d+)?\s*(Z|UTC|GMT|[+-][\d:]+)$/i;
 
 /** One line of a provider's report, read as ids, amounts and times. */
@@ -35,6 +36,9 @@ export class ReportLine {
     if (text === "") return undefined;
     if (ROUNDED_ID.test(text)) {
       throw badCell(column, `is ${text}: a spreadsheet has rounded it, so use the original file`);
+    }
+    if (GROUPED_ID.test(text)) {
+      throw badCell(column, `is ${text}: a spreadsheet made it a number, so use the original file`);
     }
     if (asId(text) === undefined) throw badCell(column, "is too long, or has control characters");
     return text;

@@ -176,6 +176,14 @@ test("columns may move and multiply, and the rows keep their ids", async () => {
   assert.deepEqual(await manual.rowsOf(moved), await manual.rowsOf(report));
 });
 
+test("a row keeps its id when the source's zone is changed, and needs its own zone", async () => {
+  const ambiguous = report.replaceAll("CEST", "IST");
+  const indian = await providerFor({ ...settings, timezone: "Asia/Kolkata" });
+  const ids = async (psp) => (await psp.rowsOf(ambiguous)).map(({ id }) => id);
+  assert.deepEqual(await ids(indian), await ids(manual));
+  await assert.rejects(manual.rowsOf(report.replace("TimeZone", "Other")), /"TimeZone"/);
+});
+
 test("another report, and references that are missing or rounded, are refused", async () => {
   await assert.rejects(
     manual.rowsOf(report.replace("REF1", "")),
@@ -188,6 +196,10 @@ test("another report, and references that are missing or rounded, are refused", 
     manual.rowsOf(report.replace("PAY1", "1.65436E+15")),
     /line 2: .* a spreadsheet has rounded it/,
   );
+  for (const mark of [",", ".", "\u00a0"]) {
+    const grouped = "1,654,360,568,858,899".replaceAll(",", mark);
+    await assert.rejects(manual.rowsOf(report.replace("PAY1", `"${grouped}"`)), /made it a number/);
+  }
 });
 
 test("two identical fee rows stay two, and a time is read in its row's zone", async () => {

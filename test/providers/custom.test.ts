@@ -87,6 +87,24 @@ test("a mapped report refuses a refund that is written as money in", async () =>
   );
 });
 
+test("a mapping that would book a fee from both its event and its row is refused", () => {
+  const base = standard.settings("", standard.secrets);
+  const parse = (fields, columns) => () =>
+    providerSettings.parse({
+      ...base,
+      fields: { ...base.fields, ...fields },
+      report: {
+        columns: { ...base.report.columns, ...columns },
+        types: { Sale: "payment", Commission: "fee" },
+      },
+    });
+  assert.throws(parse({}, { fee: undefined }), /booked twice/);
+  assert.throws(parse({ part: "data.attempt" }, {}), /booked twice/);
+  assert.throws(parse({}, { part: "Attempt" }), /booked twice/);
+  assert.doesNotThrow(parse({ fee: undefined }, { fee: undefined }));
+  assert.doesNotThrow(parse({ part: "data.attempt" }, { part: "Attempt" }));
+});
+
 test("a user's module is given its settings, and one that is no provider is refused", async () => {
   const folder = scratchFolder();
   const open = (name, code) => {

@@ -89,6 +89,23 @@ test("an order, its capture and a refund are one payment, tied only by links", (
   });
 });
 
+test("each purchase unit of an order is a payment of its own", () => {
+  const unit = (custom_id) => ({
+    custom_id,
+    supplementary_data: { related_ids: { order_id: "ORDER1" } },
+  });
+  const links = [{ rel: "up", href: "https://api.paypal.com/v2/checkout/orders/ORDER1" }];
+  const facts = [
+    ...told("AUTHORIZATION.CREATED", "AUTH1", 1000, "", { custom_id: "ana", links }),
+    ...told("AUTHORIZATION.CREATED", "AUTH2", 2500, "", { custom_id: "ben", links }),
+    ...told("AUTHORIZATION.CREATED", "AUTH3", 700, "", { custom_id: "cas", links }),
+    ...told("AUTHORIZATION.VOIDED", "AUTH3", 700, "", { custom_id: "cas", links }),
+    ...told("CAPTURE.COMPLETED", "CAP1", 1000, "AUTH1", unit("ana")),
+  ];
+  assert.equal(movementsOf(facts).length, 3);
+  assert.deepEqual(clearing(facts), { "clearing EUR": 1000, "held clearing EUR": 2500 });
+});
+
 test("a capture that is not final keeps the rest held, and a pending refund is only held", () => {
   const facts = [
     ...told("AUTHORIZATION.CREATED", "AUTH1", 5000, "ORDER1"),

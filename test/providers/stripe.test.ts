@@ -293,6 +293,24 @@ test("a converted payment settles once, whether the API or the report tells it",
     assertBooks(some, { "clearing EUR": 8900 }, clearing);
 });
 
+test("the converted captures of one payment settle once, with their fees", async () => {
+  const payment_method_details = { card: { multicapture: { status: "available" } } };
+  const charge = stripeCharge("1", 10_000, { currency: "usd", payment_method_details });
+  const tellings = [told("charge.captured", charge)];
+  const rows = [];
+  for (const [id, gross, paidAs] of [
+    ["txn_1", 3700, "40.00"],
+    ["txn_2", 5500, "60.00"],
+  ]) {
+    const listed = { object: "balance_transaction", reporting_category: "charge", source: charge };
+    tellings.push(factsOfRows(psp.read({ ...entry(id, gross, 100), ...listed }).rows));
+    const more = { customer_facing_amount: paidAs, customer_facing_currency: "usd" };
+    rows.push({ id, category: "charge", source: "ch_1", gross, fee: 100, more });
+  }
+  assertBooks(tellings, { "clearing EUR": 9000 }, clearing);
+  assertBooks([...tellings, await reported(...rows)], { "clearing EUR": 9000 }, clearing);
+});
+
 test("rows that are no payment go to fees, the reserve, adjustments or suspense", async () => {
   const accounts = {
     fee: "fees",

@@ -21,6 +21,7 @@ const LAYOUT = {
     "Merchant Account",
     "Psp Reference",
     "Creation Date",
+    "TimeZone",
     "Type",
     "Modification Reference",
     "Gross Currency",
@@ -66,9 +67,11 @@ export function readAdyenReport(
     const reference = paymentId && (line.optionalId("Modification Reference") ?? paymentId);
     const amounts = amountsOf(line, currency);
     const at = timeOf(line, settings.timezone);
+    // Read without the source's zone, so that changing that setting does not make old rows new.
+    const minute = Math.floor(timeOf(line, "UTC") / 60_000);
     // Rows have no id. Only the few without a reference are counted, which bounds the memory.
     const key = `${batch}:${type.toLowerCase()}:${amounts.grossMinor - amounts.feeMinor}`;
-    const id = reference ? `${key}:${reference}:${Math.floor(at / 60_000)}` : numbered(key);
+    const id = reference ? `${key}:${reference}:${minute}` : numbered(key);
     const figures = { id, type, currency, at, ...amounts };
     if (type.toLowerCase() === "merchantpayout") return payoutRow(line, batch, figures);
     const merchantReference = line.text(

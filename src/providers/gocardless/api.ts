@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Refusal } from "../../platform/refusal.ts";
 import { apiAddress, getJson } from "../api.ts";
 import { delivery, identifier, jsonBytes, parseJson, shaped, valueAt } from "../payload.ts";
 import type { Delivery, Fetched, Provider } from "../provider.ts";
@@ -76,8 +77,16 @@ export function gocardlessApi(settings: GocardlessSettings): Pick<Provider, "fet
   async function* itemsOf(payoutId: string): AsyncIterable<Fetched> {
     const payout = await get("payouts", payoutId);
     const listed = [];
-    for await (const { entries } of list("payout_items", itemSchema, { payout: payout.id })) {
-      listed.push(...entries);
+    try {
+      for await (const { entries } of list("payout_items", itemSchema, { payout: payout.id })) {
+        listed.push(...entries);
+      }
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.code !== "provider_gone") throw error;
+      // Asking again would never end. This delivery is parked, and says what to do.
+      const body = jsonBytes({ items_gone: payout.id });
+      yield { deliveries: [delivery(`${payout.id}:items:gone`, body, payout.id)] };
+      return;
     }
     const items = settleItems(payout.id, listed);
     for (let start = 0; start < items.length; start += ITEMS_PER_DELIVERY) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { Claim, Fact } from "../../movements/facts.ts";
+import type { Money } from "../../money/amounts.ts";
+import type { Claim, Fact, SettlementRow } from "../../movements/facts.ts";
 import { identifier, isoTime, knownIds, shaped } from "../payload.ts";
 import { factsAbout, type Subject } from "../rows.ts";
 
@@ -29,8 +30,17 @@ export const resourceSchema = z.object({
   created_at: isoTime,
   reference: z.string().nullish(),
   arrival_date: z.iso.date().nullish(),
+  fx: z
+    .object({
+      fx_amount: z.int().nullish(),
+      fx_currency: currency.nullish(),
+      exchange_rate: z.string().nullish(),
+    })
+    .nullish(),
   links: z.object({ payment: identifier.nullish() }).optional(),
 });
+
+type Resource = z.infer<typeof resourceSchema>;
 
 type State = "authorised" | "captured" | "cancelled" | "failed" | "withdrawn" | "reinstated";
 
@@ -52,6 +62,7 @@ const STATES = new Map<string, State>([
   ["refunds.cancelled", "failed"],
   ["refunds.funds_returned", "failed"],
   ["payouts.paid", "captured"],
+  ["payouts.fx_rate_confirmed", "captured"],
   ["payouts.bounced", "failed"],
 ]);
 
@@ -71,14 +82,16 @@ export function chargeback(paymentId: string, part: string): Subject {
 export function eventFacts(event: GocardlessEvent, object: unknown): Fact[] {
   const state = STATES.get(`${event.resource_type}.${event.action}`)!;
   const resource = shaped(resourceSchema, object, "resource");
-  const money = { amountMinor: BigInt(resource.amount), currency: resource.currency };
+  const money = conversionOf(event, resource)?.to ?? collected(resource);
   const tell = (subject: Subject, ...claims: Claim[]) =>
     factsAbout(subject, { at: event.created_at, authority: "event", object }, claims);
   if (state === "withdrawn" || state === "reinstated") {
     const amountMinor = state === "withdrawn" ? money.amountMinor : -money.amountMinor;
     return tell(chargeback(resource.id, state), { type: "captured", ...money, amountMinor });
   }
-  const claims: Claim[] = [{ type: state === "captured" ? state : "authorised", ...money }];
+  // A payout that awaits its rate is only held, since what the bank will receive is not known.
+  const moved = state === "captured" && money.currency === paidOutIn(event, resource);
+  const claims: Claim[] = [{ type: moved ? "captured" : "authorised", ...money }];
   if (state === "cancelled") claims.push({ type: state });
   // A failed payment can be collected again under the same id.
   if (state === "failed")
@@ -93,4 +106,40 @@ export function eventFacts(event: GocardlessEvent, object: unknown): Fact[] {
     arrivalDate: resource.arrival_date ?? undefined,
     bankReferences: knownIds(resource.reference),
   });
+}
+
+function collected({ amount, currency }: Resource): Money {
+  return { amountMinor: BigInt(amount), currency };
+}
+
+/** GoCardless converts a payout as a whole, so the `fx` of a payment or refund moves nothing. */
+function paidOutIn({ resource_type }: GocardlessEvent, { currency, fx }: Resource): string {
+  return (resource_type === "payouts" && fx?.fx_currency) || currency;
+}
+
+/** Until there is a rate, the converted amount is only an estimate. */
+function conversionOf(event: GocardlessEvent, resource: Resource) {
+  const { fx_amount, exchange_rate } = resource.fx ?? {};
+  const currency = paidOutIn(event, resource);
+  if (currency === resource.currency || !fx_amount || !exchange_rate) return undefined;
+  const to: Money = { amountMinor: BigInt(fx_amount), currency };
+  return { from: collected(resource), to };
+}
+
+/** With these two beside its items, a converted payout's rows add up to what the bank receives. */
+export function conversionRows(event: GocardlessEvent, object: unknown) {
+  const resource = shaped(resourceSchema, object, "resource");
+  const conversion = conversionOf(event, resource);
+  if (conversion === undefined) return undefined;
+  const { from, to } = conversion;
+  const { id: payoutId, created_at: at } = resource;
+  const id = `${payoutId}:conversion`;
+  const row = (currency: string, grossMinor: bigint, facts: Fact[]): SettlementRow => {
+    const figures = { currency, grossMinor, feeMinor: 0n, at, facts };
+    return { id: `${id}:${currency}`, type: "conversion", payoutId, movementId: id, ...figures };
+  };
+  const facts = factsAbout({ kind: "adjustment", ids: [id] }, { at, authority: "report" }, [
+    { type: "converted", id, from, to },
+  ]);
+  return [row(from.currency, -from.amountMinor, facts), row(to.currency, to.amountMinor, [])];
 }

@@ -1,8 +1,8 @@
-import { delivery, ignored, parseJson, shaped, valueAt } from "../payload.ts";
+import { delivery, ignored, parseJson, shaped, unreadable, valueAt } from "../payload.ts";
 import type { Provider, Reading } from "../provider.ts";
 import { requireHeader, requireHmac } from "../signatures.ts";
 import { API_URLS, eventDelivery, gocardlessApi, resourceRequest } from "./api.ts";
-import { eventFacts, eventSchema, movesMoney } from "./events.ts";
+import { conversionRows, eventFacts, eventSchema, movesMoney } from "./events.ts";
 import { keptRows } from "./items.ts";
 import { readGocardlessReport } from "./report.ts";
 import type { GocardlessSettings } from "./settings.ts";
@@ -26,6 +26,10 @@ export function gocardless(settings: GocardlessSettings): Provider {
 function read(json: unknown, settings: GocardlessSettings): Reading {
   if (valueAt(json, "payout_items"))
     return { outcome: "understood", facts: [], rows: keptRows(json) };
+  if (valueAt(json, "items_gone")) {
+    const payoutId = String(valueAt(json, "items_gone"));
+    throw unreadable(`GoCardless no longer lists the items of ${payoutId}: import its export`);
+  }
   const mode = settings.mode === "live" ? "test" : "live";
   if (valueAt(json, "origin") === API_URLS[mode]) return { outcome: "wrong_mode", mode };
   const given = valueAt(json, "event");
@@ -37,5 +41,6 @@ function read(json: unknown, settings: GocardlessSettings): Reading {
   }
   const paidOut = event.resource_type === "payouts" && event.action === "paid";
   const fetch = paidOut ? [JSON.stringify({ items_of: valueAt(resource, "id") })] : undefined;
-  return { outcome: "understood", facts: eventFacts(event, resource), fetch };
+  const rows = conversionRows(event, resource);
+  return { outcome: "understood", facts: eventFacts(event, resource), rows, fetch };
 }

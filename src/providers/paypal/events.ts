@@ -21,6 +21,8 @@ const resourceSchema = z.object({
   transaction_fee: amount.optional(),
   refund_from_transaction_fee: amount.optional(),
   sale_id: identifier.optional(),
+  custom_id: z.string().nullish(),
+  invoice_id: z.string().nullish(),
   supplementary_data: z
     .object({
       related_ids: z
@@ -91,12 +93,26 @@ export function disputeLeg(id: string, parentIds: string[]): Subject {
   return { kind: "dispute", ids, part: id, paymentIds: parentIds };
 }
 
+/**
+ * An order has a payment for each of its purchase units, and each may have its own owner. Only their
+ * labels tell them apart, so a labelled payment belongs to its order and is not the order itself.
+ */
 function authorization(resource: Resource): Subject {
-  return { kind: "payment", ids: paymentIds(resource) };
+  const { id, custom_id, invoice_id, links, supplementary_data } = resource;
+  const related = supplementary_data?.related_ids;
+  const ofOrder = links.some(({ rel, href }) => rel === "up" && href.includes("/orders/"));
+  const orderId = related?.order_id ?? (ofOrder ? parentId(resource) : undefined);
+  const own = knownIds(related?.authorization_id, ofOrder ? undefined : parentId(resource), id);
+  const labels = knownIds(custom_id, invoice_id);
+  if (orderId === undefined || labels.length === 0) {
+    return { kind: "payment", ids: [...new Set(knownIds(orderId, ...own))] };
+  }
+  const unitId = asId([orderId, ...labels].join("/"));
+  return { kind: "payment", ids: [...new Set(knownIds(...own, unitId))], paymentIds: [orderId] };
 }
 
 function capture(resource: Resource): Subject {
-  return { kind: "payment", ids: paymentIds(resource), part: resource.id };
+  return { ...authorization(resource), part: resource.id };
 }
 
 function refund(resource: Resource): Subject {
@@ -105,17 +121,6 @@ function refund(resource: Resource): Subject {
 
 function reversal(resource: Resource): Subject {
   return disputeLeg(resource.id, captureIds(resource));
-}
-
-function paymentIds(resource: Resource): string[] {
-  const related = resource.supplementary_data?.related_ids;
-  const ids = knownIds(
-    related?.order_id,
-    related?.authorization_id,
-    parentId(resource),
-    resource.id,
-  );
-  return [...new Set(ids)];
 }
 
 function captureIds(resource: Resource): string[] {

@@ -101,7 +101,29 @@ export const standardSettings = z
       path: ["secrets"],
       message: "must be Standard Webhooks secrets (whsec_ and base64), unless signature is set",
     },
-  );
+  )
+  // An event's fee and a row's are one only if both name the same movement and part.
+  .superRefine(({ fields, events, report }, context) => {
+    const withFee = Object.values(events)
+      .filter(({ kind, state }) => kind !== "dispute" && state === "captured")
+      .map((event) => ({ ...fields, ...event.fields }))
+      .filter(({ fee }) => fee !== undefined);
+    if (report === undefined || withFee.length === 0) return;
+    const refuse = (column: string, why: string) =>
+      context.addIssue({
+        code: "custom",
+        path: ["report", "columns", column],
+        message: `${why}, or fees would be booked twice. Without fields.fee, only the report gives them`,
+      });
+    const { fee, part } = report.columns;
+    if (fee === undefined && Object.values(report.types).includes("fee")) {
+      refuse("fee", "is needed when events give fees and the report has rows of fees");
+    }
+    const eventsHaveParts = withFee.some((each) => each.part !== undefined);
+    if (fee !== undefined && eventsHaveParts !== (part !== undefined)) {
+      refuse("part", "must be set together with fields.part");
+    }
+  });
 
 export type StandardSettings = z.infer<typeof standardSettings>;
 export type ReportMapping = z.infer<typeof report>;

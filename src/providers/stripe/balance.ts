@@ -1,6 +1,6 @@
 import type { Money } from "../../money/amounts.ts";
 import type { SettlementRow } from "../../movements/facts.ts";
-import { asId, knownIds, shaped, unreadable, valueAt } from "../payload.ts";
+import { asId, knownIds, shaped, valueAt } from "../payload.ts";
 import { type RowFigures, type RowMeaning, settlementRow, type Subject } from "../rows.ts";
 import { listedTransaction, stripeMoney } from "./objects.ts";
 
@@ -83,12 +83,9 @@ export function listedRow(json: unknown): SettlementRow {
 function originalAmount(source: unknown, settledIn: string): Money | undefined {
   const currency = valueAt(source, "currency");
   if (typeof currency !== "string" || currency === settledIn) return undefined;
-  if (valueAt(source, "payment_method_details", "card", "multicapture", "status") === "available") {
-    throw unreadable(
-      "Stripe's API does not give the amount of one converted capture among several: " +
-        "import the payout reconciliation report, which does",
-    );
-  }
+  // The charge has only the total of its captures. The books pair that with the sum of their rows.
+  const captures = valueAt(source, "payment_method_details", "card", "multicapture", "status");
+  if (captures === "available") return undefined;
   const [amount = 0, captured = amount, refunded = 0] = ["", "_captured", "_refunded"]
     .map((suffix) => valueAt(source, `amount${suffix}`))
     .map((units) => (typeof units === "number" ? units : undefined));
