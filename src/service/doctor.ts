@@ -43,7 +43,7 @@ export async function diagnose(env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
       return ok("reachable");
     });
   }
-  if (config?.streams.kafka?.relay !== undefined) {
+  if (config?.streams.kafka !== undefined) {
     await check("relay", async () => ok((await diagnoseRelay(storage, config.streams)) ?? ""));
   }
   await storage.close();

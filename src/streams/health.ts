@@ -40,9 +40,10 @@ export async function diagnoseRelay(
   { mode, url }: Pick<Storage, "mode" | "url">,
   { kafka }: StreamSettings,
 ): Promise<string | undefined> {
-  if (kafka?.relay === undefined) return undefined;
+  if (kafka === undefined) return undefined;
   const { checkBrokers } = await import("./kafka/client.ts");
   await checkBrokers(kafka);
+  if (kafka.relay === undefined) return "Kafka answers";
   if (mode === "embedded") return "Kafka answers; polls the embedded database";
   const problem = await findReplicationProblem(kafka.relay.database_url ?? url);
   if (problem !== undefined) throw new Refusal("no_logical_decoding", problem);

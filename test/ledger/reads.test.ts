@@ -120,7 +120,7 @@ test(
       await eventually(async () => assert.equal((await db.query(waiting)).length, 1));
       return { reading };
     });
-    const report = await reading;
+    const report = await (reading as Promise<{ totals: { debits: string }[] }>);
     assert.equal(report.totals[0].debits, "11");
     await transfer(BANK, A, 100);
     assert.deepEqual(await ledger.trialBalance(tenant, { as_of: report.as_of }), report);
