@@ -89,6 +89,7 @@ CREATE TABLE "tallyhook"."fetches" (
 	"what" text NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"attempts" integer DEFAULT 0 NOT NULL,
+	"refused" boolean DEFAULT false NOT NULL,
 	"due_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "fetches_source_what_pk" PRIMARY KEY("source","what")
 );

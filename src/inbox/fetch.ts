@@ -1,8 +1,14 @@
 import { and, eq } from "drizzle-orm";
+import { closeBreaks, openBreaks } from "../breaks/breaks.ts";
+import { describeError } from "../platform/log.ts";
+import { isOutage } from "../platform/outage.ts";
+import { Refusal } from "../platform/refusal.ts";
 import type { Fetched } from "../providers/provider.ts";
 import type { InboxContext, OpenSource } from "./context.ts";
 import { wake } from "./jobs.ts";
 import { fetches } from "./tables.ts";
+
+type Due = Pick<typeof fetches.$inferSelect, "what" | "refused">;
 
 const AT_ONCE = 8;
 
@@ -13,7 +19,7 @@ const CLAIM = `
    where source = $1 and what = any (array(
      select what from tallyhook.fetches where source = $1 and due_at <= now()
       order by due_at limit $2 for update skip locked))
-  returning what`;
+  returning what, refused`;
 
 /** Asks the provider for what its events left out. One failure does not hold up the rest. */
 export async function runFetches(
@@ -22,18 +28,27 @@ export async function runFetches(
   accept: (fetched: Fetched) => Promise<void>,
 ): Promise<void> {
   const { db, log } = context;
-  const due = await db.query<{ what: string }>(CLAIM, [source.name, AT_ONCE]);
-  await Promise.all(
-    due.map(async ({ what }) => {
-      try {
-        for await (const fetched of provider.fetch?.(what) ?? []) await accept(fetched);
-        await db.orm
-          .delete(fetches)
-          .where(and(eq(fetches.source, source.name), eq(fetches.what, what)));
-      } catch (error) {
-        log.warn({ err: error, source: source.name }, "a fetch failed and will be tried again");
-      }
-    }),
-  );
+  async function fetchOne({ what, refused }: Due): Promise<void> {
+    const isThis = and(eq(fetches.source, source.name), eq(fetches.what, what));
+    const key = {
+      tenant: source.tenant,
+      source: source.name,
+      kind: "fetch_refused",
+      subject: what,
+    };
+    try {
+      for await (const fetched of provider.fetch?.(what) ?? []) await accept(fetched);
+      if (refused) await closeBreaks(db, [key], "the provider answered");
+      await db.orm.delete(fetches).where(isThis);
+    } catch (error) {
+      log.warn({ err: error, source: source.name }, "a fetch failed and will be tried again");
+      if (refused || !(error instanceof Refusal) || isOutage(error)) return;
+      const summary = `${source.name} would not give what an event needs: ${describeError(error)}`;
+      await openBreaks(db, [{ ...key, severity: "page", summary, evidence: {} }]);
+      await db.orm.update(fetches).set({ refused: true }).where(isThis);
+    }
+  }
+  const due = await db.query<Due>(CLAIM, [source.name, AT_ONCE]);
+  await Promise.all(due.map(fetchOne));
   if (due.length === AT_ONCE) wake(context, "fetches", { source: source.name });
 }

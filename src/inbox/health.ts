@@ -23,7 +23,7 @@ export function inboxHealth(db: Sql): Promise<SourceHealth[]> {
        select source, sum(size)::int as waiting, min(since) as oldest
          from (select source, cardinality(delivery_ids) as size, created_at as since
                  from tallyhook.backlog
-               union all select source, 1, created_at from tallyhook.fetches
+               union all select source, 1, created_at from tallyhook.fetches where not refused
                union all select coalesce(source, 'files'), 1, received_at
                  from tallyhook.files where status = 'waiting') as work
         group by source)

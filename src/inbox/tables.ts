@@ -60,6 +60,8 @@ export const fetches = tallyhook.table(
     what: text().notNull(),
     createdAt: instant().notNull().defaultNow(),
     attempts: integer().notNull().default(0),
+    /** The provider said no. It is still tried, but a break tells of it, not a stuck inbox. */
+    refused: boolean().notNull().default(false),
     dueAt: instant().notNull().defaultNow(),
   },
   (table) => [primaryKey({ columns: [table.source, table.what] })],

@@ -117,7 +117,7 @@ function conversionLegs({ from, to }: Conversion, standing: Standing, rules: Rul
     leg(accounts.clearing, from.currency, -from.amountMinor),
     leg(accounts.clearing, to.currency, to.amountMinor),
   ];
-  if (rules.creditIn === "settlement_currency") {
+  if (rules.creditIn === "settlement_currency" && standing.movement.kind !== "adjustment") {
     return [
       ...clearing,
       ...creditLegs(standing.share, -from.amountMinor, from.currency, rules),

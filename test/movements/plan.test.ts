@@ -223,6 +223,19 @@ const cases = [
     books: paid(4500),
   },
   {
+    name: "a conversion of the provider's balance has no owner to credit",
+    rules: { credit_in: "settlement_currency" },
+    facts: [
+      fact("adjustment", "x", 1, { type: "converted", id: "x", from: usd(100), to: eur(92) }),
+    ],
+    books: {
+      [CLEARING]: 92n,
+      "asset:clearing:psp USD": -100n,
+      "equity:fx:psp USD": 100n,
+      "equity:fx:psp EUR": -92n,
+    },
+  },
+  {
     name: "a row with only the settled amount converts the event's",
     rules: { credit_in: "settlement_currency" },
     facts: [converted[0], payment(1, captured(9200, { row: "t" }), report)],
