@@ -1,7 +1,8 @@
 // An audit bundle is JSON Lines: a header, then transactions, each run followed by the anchor that
 // covers it. Both writing and checking take bounded memory.
 import { z } from "zod";
-import { readChain } from "../ledger/history.ts";
+import type { ChainHead } from "../ledger/chain.ts";
+import type { Transaction } from "../ledger/transaction.ts";
 import type { Sql } from "../platform/database.ts";
 import {
   type Anchor,
@@ -17,6 +18,7 @@ import { checkSeal, disproof, parseEvidence, type Trust } from "./evidence.ts";
 import { MerkleTree } from "./merkle.ts";
 import { recordOf, recordSchema } from "./record.ts";
 import type { AnchorSettings } from "./settings.ts";
+import { readStoredChain } from "./stored-chain.ts";
 
 const BUNDLE_FORMAT = "tallyhook-bundle-1";
 const PAGE_SIZE = 1000;
@@ -35,15 +37,30 @@ export async function* writeBundle(db: Sql, settings: AnchorSettings): AsyncIter
   let heads = withEveryChain([]);
   for (let number = epoch.first; number <= last; number += 1) {
     const anchor = await epoch.anchor(number);
-    for (const { chain, sequence } of anchor.heads) {
-      for (let after = heads[chain]!.sequence; after < sequence; after += PAGE_SIZE) {
-        const page = await readChain(db, chain, after, Math.min(PAGE_SIZE, sequence - after));
-        yield page.map((transaction) => lineOf({ transaction: recordOf(transaction) })).join("");
-      }
-    }
+    for (const head of anchor.heads) yield* writeStretch(db, heads[head.chain]!, head);
     yield lineOf({ anchor });
     heads = anchor.heads;
   }
+}
+
+/** If the database has been altered, the operator should hear of it before the auditor does. */
+async function* writeStretch(db: Sql, from: ChainHead, to: ChainHead): AsyncIterable<string> {
+  let head = from;
+  for (let after = from.sequence; after < to.sequence; after += PAGE_SIZE) {
+    const through = Math.min(after + PAGE_SIZE, to.sequence);
+    const page = await readStoredChain(db, to.chain, after, through);
+    head = page.reduce(advance, head);
+    yield page.map((transaction) => lineOf({ transaction: recordOf(transaction) })).join("");
+  }
+  if (head.hash !== to.hash) {
+    throw disproof(`Chain ${to.chain} does not lead to its anchor. Run \`tallyhook verify\`.`);
+  }
+}
+
+function advance(head: ChainHead, transaction: Transaction): ChainHead {
+  const next = follow(head, transaction);
+  if ("problem" in next) throw disproof(describeFault(next));
+  return next;
 }
 
 export interface BundleSummary {
@@ -76,8 +93,7 @@ export async function checkBundle(
     }
     const line = parseEvidence(lineSchema, text, place);
     if ("transaction" in line) {
-      const next = follow(heads[line.transaction.chain]!, line.transaction);
-      if ("problem" in next) throw disproof(describeFault(next));
+      const next = advance(heads[line.transaction.chain]!, line.transaction);
       heads[next.chain] = next;
       added.add(leafOf(next));
       transactions += 1;

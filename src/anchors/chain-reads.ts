@@ -66,12 +66,10 @@ export async function findRowsOutside(sql: Sql): Promise<(Position & { id?: stri
   return rows.map((row) => ({ ...row, id: row.id ?? undefined }));
 }
 
-/** Times never decrease along a chain, so only the first of each is read. */
+/** Any row counts: in a rewritten chain, the first need not be the oldest. */
 export async function isRecordedBefore(sql: Sql, time: string): Promise<boolean> {
   const rows = await sql.query(
-    `select from tallyhook.transactions
-     where chain = any (array(select generate_series(0, 63)::smallint))
-       and sequence = 1 and recorded_at < $1`,
+    "select from tallyhook.transactions where recorded_at < $1 limit 1",
     [time],
   );
   return rows.length > 0;

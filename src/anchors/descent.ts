@@ -1,11 +1,12 @@
 import type { Finding } from "../breaks/finding.ts";
 import { type ChainHead, chainHash, GENESIS_HASH } from "../ledger/chain.ts";
-import { readChain, readHeads } from "../ledger/history.ts";
+import { readHeads } from "../ledger/history.ts";
 import { PARTITION_COUNT } from "../ledger/partition.ts";
 import type { Transaction } from "../ledger/transaction.ts";
 import type { Sql } from "../platform/database.ts";
 import { findRowsOutside, readHashesAt } from "./chain-reads.ts";
 import { historyFinding } from "./findings.ts";
+import { readStoredChain, requirePlainTables } from "./stored-chain.ts";
 
 const PAGE_SIZE = 1000;
 
@@ -40,6 +41,7 @@ export function withEveryChain(heads: readonly ChainHead[]): ChainHead[] {
  * it verifies all of history. Run it in a snapshot.
  */
 export async function verifyChains(sql: Sql, from: readonly ChainHead[]): Promise<Descent> {
+  await requirePlainTables(sql);
   const starts = withEveryChain(from);
   const startRows = await readHashesAt(sql, starts);
   const recordedHeads = await readHeads(sql);
@@ -48,7 +50,10 @@ export async function verifyChains(sql: Sql, from: readonly ChainHead[]): Promis
     end: recordedHeads.find(({ chain }) => chain === start.chain),
     fault: checkStart(start, startRows[start.chain]),
   }));
+  // Left to itself, the planner reads a small table of accounts whole for every entry.
+  await sql.query("set local enable_seqscan = off; set local enable_bitmapscan = off");
   const verified = await walkChains(sql, walks);
+  await sql.query("set local enable_seqscan to default; set local enable_bitmapscan to default");
 
   const faults = walks.flatMap(({ head, end, fault }) => fault ?? checkEnd(head, end) ?? []);
   for (const row of await findRowsOutside(sql)) {
@@ -61,6 +66,7 @@ export async function verifyChains(sql: Sql, from: readonly ChainHead[]): Promis
 /** The head after `transaction`, if it is the one that follows `head`. */
 export function follow(head: ChainHead, transaction: Transaction): ChainHead | ChainFault {
   const next = { chain: head.chain, sequence: head.sequence + 1, hash: transaction.hash };
+  if (transaction.sequence === head.sequence) return faultAt(head, transaction.id, "is repeated");
   if (transaction.sequence !== next.sequence) return faultAt(next, undefined, "is missing");
   if (hashesTo(head.hash, transaction)) return next;
   return faultAt(next, transaction.id, "does not match its hash");
@@ -115,7 +121,7 @@ async function* readPages(sql: Sql, walks: Walk[]) {
     const { chain, sequence } = walk.head;
     const end = walk.end?.sequence ?? Infinity;
     for (let after = sequence; after < end && walk.fault === undefined; after += PAGE_SIZE) {
-      const page = await readChain(sql, chain, after, PAGE_SIZE);
+      const page = await readStoredChain(sql, chain, after, after + PAGE_SIZE);
       yield { walk, page };
       if (page.length < PAGE_SIZE) break;
     }

@@ -1,7 +1,6 @@
 // A proof shows one transaction and, of all others, only hashes. So it can go to one tenant.
 import { z } from "zod";
 import { chainHash, GENESIS_HASH } from "../ledger/chain.ts";
-import { readChain } from "../ledger/history.ts";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { buildAddedTree } from "./added-tree.ts";
@@ -12,6 +11,7 @@ import { checkSeal, disproof, parseEvidence, type Trust } from "./evidence.ts";
 import { climb } from "./merkle.ts";
 import { recordOf, recordSchema } from "./record.ts";
 import type { AnchorSettings } from "./settings.ts";
+import { readStoredChain } from "./stored-chain.ts";
 
 const PROOF_FORMAT = "tallyhook-proof-1";
 
@@ -37,7 +37,7 @@ export async function writeProof(db: Sql, settings: AnchorSettings, id: string):
   const { heads, ...seal } = await epoch.anchor(number);
   const from = number === epoch.first ? [] : (await epoch.anchor(number - 1)).heads;
   const { path = [] } = await buildAddedTree(db, from, heads, position);
-  const [transaction] = await readChain(db, chain, sequence - 1, 1);
+  const [transaction] = await readStoredChain(db, chain, sequence - 1, sequence);
   const [previous] = await readHashesAt(db, [{ chain, sequence: sequence - 1 }]);
 
   const proof: z.input<typeof proofSchema> = {

@@ -37,6 +37,8 @@ export function addAnchorCommands(program: Command): void {
     .option("--public-key <hex...>", "the keys to trust, for a bundle or proof", publicKeys)
     .option("--timestamp-certificate <file>", "also require time stamps from under this root")
     .option("--json", "print JSON")
+    // A mistyped option must not read as tampering.
+    .exitOverride(({ exitCode }) => process.exit(exitCode && EXIT_COULD_NOT_CHECK))
     .action(verify);
 
   const audit = program.command("audit").description("evidence that verifies offline");

@@ -24,7 +24,8 @@ export function createWatch(context: WatchContext): (now: Date) => Promise<void>
     const hour = Math.floor(now.getTime() / HOUR_MS);
     if (hour === doneHour) return;
     // Once a day, and for as long as it has objections, it trusts nothing that it saw before.
-    const isNewDay = doneHour !== undefined && Math.floor(hour / 24) > Math.floor(doneHour / 24);
+    // A restart forgets both, so the first round is such a one too.
+    const isNewDay = doneHour === undefined || Math.floor(hour / 24) > Math.floor(doneHour / 24);
     const full = isNewDay || refusal !== undefined;
     const { anchor, findings } = await writeAnchor(db, config.anchors, { full });
     doneHour = hour;

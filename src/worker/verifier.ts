@@ -3,6 +3,7 @@ import { createWatch, type WatchContext } from "./anchor-watch.ts";
 
 // Every tick is only a wake-up, so one that is dropped, or a round that fails, costs a minute.
 const EVERY_MINUTE = "* * * * *";
+const FIRST_ROUND_WAIT_MS = 60_000;
 
 /** Writes an anchor at once, and then as each hour of UTC begins. */
 export function startVerifier(service: WatchContext) {
@@ -14,8 +15,11 @@ export function startVerifier(service: WatchContext) {
     suppressMissedWarning: true,
   });
   return {
-    /** Settles, and never rejects, when the first round is over. */
-    firstRound: wake(),
+    /** Settles when the first round is over, or sooner if history is long. It never rejects. */
+    firstRound: Promise.race([
+      wake(),
+      new Promise((resolve) => setTimeout(resolve, FIRST_ROUND_WAIT_MS).unref()),
+    ]),
     /** Lets a running round finish. */
     async stop(): Promise<void> {
       await task.destroy();

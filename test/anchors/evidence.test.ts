@@ -138,10 +138,11 @@ test("with no settings, the commands anchor, verify and give evidence that verif
     offline("--proof", proof.stdout),
     offline("--bundle", made.stdout.replace('"100"', '"101"')),
     offline("--bundle", undefined),
+    offline("--bundel", made.stdout),
   ]);
   assert.deepEqual(
     results.map(({ code }) => code),
-    [0, 0, 1, 2],
+    [0, 0, 1, 2, 2],
   );
   assert.match(results[2].stderr, /Transaction 1 of chain \d+ \(.{36}\) does not match its hash/);
 });

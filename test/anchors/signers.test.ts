@@ -129,6 +129,7 @@ test(
       checkProof(proof, { publicKeys: [history.key.hex], timestampCertificate });
     assert.match((await check(certificate)).stamped_at, /^\d{4}-/);
     await assert.rejects(check(stranger.certificate), { code: "bad_timestamp" });
+    await assert.rejects(check(join(cwd, "mistyped.pem")), { code: "ENOENT" });
 
     for (const mode of ["replaying", "down"]) {
       authority.mode = mode;

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { afterEach, test } from "node:test";
+import { writeBundle } from "../../src/anchors/bundle.ts";
 import { findAnchorMismatches } from "../../src/anchors/latest.ts";
 import { writeAnchor } from "../../src/anchors/seal.ts";
 import { anchorSettings } from "../../src/anchors/settings.ts";
@@ -187,6 +189,14 @@ for (const [name, change] of Object.entries(consistentEdits)) {
   });
 }
 
+test("no bundle is finished over altered history", async () => {
+  const bundle = () => text(writeBundle(db, history.settings));
+  await tamper(db, `update entries set debit_minor = debit_minor * 2 where ${at()}`);
+  await assert.rejects(bundle(), new RegExp(target.id));
+  await tamper(db, rewriteChain);
+  await assert.rejects(bundle(), new RegExp(`Chain ${chain} does not lead to its anchor`));
+});
+
 test("an edit after the last anchor stops even the hourly round", async () => {
   const recent = await history.transfer({ correlation });
   await tamper(db, `update entries set debit_minor = debit_minor * 2 where ${at(recent.sequence)}`);
@@ -211,6 +221,15 @@ for (const change of [
     assert.ok((await history.inspect()).includes("page ledger_replaced"));
   });
 }
+
+test("nor does one whose chains begin with a later date", async () => {
+  await tamper(
+    db,
+    `update ledger_identity set id = gen_random_uuid(); delete from anchor_copies;
+     update transactions set recorded_at = now() where sequence = 1`,
+  );
+  assert.ok((await history.inspect()).includes("page ledger_replaced"));
+});
 
 const copyEdits = {
   anchor_copy_differs: `document = replace(document, '${anchor.heads[chain].hash}', repeat('0', 64))`,

@@ -9,6 +9,7 @@ import { connectDatabase } from "../../src/platform/database.ts";
 import { createLogger } from "../../src/platform/log.ts";
 import { configSchema } from "../../src/service/config.ts";
 import { createWatch } from "../../src/worker/anchor-watch.ts";
+import { startVerifier } from "../../src/worker/verifier.ts";
 import { mockPager } from "../paging/mock-pager.ts";
 import { startCli } from "../support/cli.ts";
 import { needsPostgres } from "../support/postgres.ts";
@@ -52,6 +53,35 @@ test("an edit to an old row pages at midnight, once, until it is put right", asy
   await undo();
   await tick("02T02:00");
   assert.deepEqual(pager.actions(), ["trigger anchor_refused", "resolve anchor_refused"]);
+});
+
+test("a verifier that has just started does not sign over an edit to an old row", async () => {
+  const history = await startHistory();
+  await history.post(1);
+  await history.seal();
+  await tamper(history.db, "update entries set debit_minor = debit_minor * 2");
+  const { pager, tick } = await startWatch(history);
+  await tick("02T00:05");
+  assert.deepEqual(pager.actions(), ["trigger anchor_refused"]);
+  assert.equal(await latestNumber(history), 1);
+});
+
+test("a long first round does not hold up what starts after the verifier", async (t) => {
+  const history = await startHistory();
+  let letGo;
+  const held = new Promise((resolve) => (letGo = resolve));
+  const snapshot = (work) => held.then(() => history.db.snapshot(work));
+  const db = Object.create(history.db, { snapshot: { value: snapshot } });
+  const config = configSchema.parse({ anchors: history.raw });
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const verifier = startVerifier({ db, config, log: createLogger("silent") });
+  t.mock.timers.tick(60_000);
+  t.mock.timers.reset();
+  await verifier.firstRound;
+  assert.equal(await latestNumber(history), undefined);
+  letGo();
+  await verifier.stop();
+  assert.equal(await latestNumber(history), 1);
 });
 
 test("a store that fails is retried, and pages only when the anchor is overdue", async () => {

@@ -55,8 +55,9 @@ export async function checkTimestamp(
   message: Buffer,
   rootCertificatePath: string,
 ): Promise<pki.TSTInfo> {
+  // A root that cannot be read says nothing against the token.
+  const root = new X509Certificate(await readFile(rootCertificatePath));
   try {
-    const root = new X509Certificate(await readFile(rootCertificatePath));
     const content = pki.ContentInfo.fromBER(new Uint8Array(token)).content;
     const signed = new pki.SignedData({ schema: content });
     const { eContentType, eContent } = signed.encapContentInfo;
