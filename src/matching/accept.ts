@@ -77,12 +77,13 @@ async function relateToStored(tx: Sql, incoming: StoredStatement, others: Stored
   const near = others.filter((other) => touches(other, incoming));
   if (near.length === 0) return related;
   const sharings = await tx.query<Sharing & { id: string }>(
-    `select statement_id as id, count(*)::int as lines, count(staged.fingerprint)::int as shared
-     from tallyhook.bank_lines
-     left join (select distinct fingerprint from tallyhook.staged_lines where statement_id = $1)
-       as staged using (fingerprint)
-     where statement_id = any($2::uuid[]) and ${STANDING}
-     group by statement_id`,
+    `select id, sum(stored.times)::int as lines,
+            sum(least(stored.times, coalesce(staged.times, 0)))::int as shared
+     from (select statement_id as id, fingerprint, count(*) as times from tallyhook.bank_lines
+           where statement_id = any($2::uuid[]) and ${STANDING} group by 1, 2) as stored
+     left join (select fingerprint, count(*) as times from tallyhook.staged_lines
+                where statement_id = $1 group by 1) as staged using (fingerprint)
+     group by id`,
     [incoming.id, idsOf(near)],
   );
   for (const stored of near) {

@@ -48,10 +48,16 @@ export function relate(
   if (incoming.kind !== stored.kind || isFinal(incoming) !== isFinal(stored)) return "overlaps";
   if (isUnpagedCopy(incoming, stored, others)) return "replaces";
   if (arePagesOfOne(incoming, stored)) return "apart";
+  if (isExcerpt(incoming, stored, sharing, others)) return "repeats";
   if (corrects(incoming, stored, sharing, others)) {
     return isOlder(incoming, stored) || isTranslation(incoming, stored) ? "repeats" : "replaces";
   }
-  if (follows(incoming, stored) || follows(stored, incoming)) return "apart";
+  // Where the days that they share come to nothing, one only seems to follow the other.
+  const retells =
+    sharing.shared > 0 &&
+    incoming.firstDate < stored.lastDate &&
+    stored.firstDate < incoming.lastDate;
+  if (!retells && (follows(incoming, stored) || follows(stored, incoming))) return "apart";
   if (!isFinal(incoming)) return "overlaps";
   if (spans(stored, incoming) && sharing.shared >= incoming.lines) return "repeats";
   if (spans(incoming, stored) && sharing.shared * 2 >= sharing.lines) return "replaces";
@@ -107,18 +113,42 @@ function corrects(
   if (incoming.lastDate !== stored.lastDate || incoming.page !== stored.page) return false;
   // A report within the day may list only what is new, so its silence takes nothing back.
   if (incoming.kind !== "statement" && shared < lines) return false;
-  const sameLabel = incoming.label !== null && incoming.label === stored.label;
-  if (hasBalances(incoming) && incoming.openingMinor === stored.openingMinor) {
-    // An account can come back to one balance within a day, and go on from there.
-    const earlier = others.filter((one) => isFinal(one) && one.lastDate <= incoming.lastDate);
-    const latest = inOrder(earlier).at(-1);
-    const goesOn = latest !== undefined && follows(incoming, latest);
-    return !goesOn || shared === lines || (sameLabel && shared > 0);
+  const sameLabel = haveSameLabel(incoming, stored);
+  const sameOpening = hasBalances(incoming) && incoming.openingMinor === stored.openingMinor;
+  const sameClosing = hasBalances(incoming) && incoming.closingMinor === stored.closingMinor;
+  // An export that starts later says nothing about the days before it.
+  const startsLater = hasBalances(incoming) && incoming.firstDate > stored.firstDate;
+  if (startsLater && (sameClosing || !sameOpening)) return false;
+  if (sameOpening) {
+    const alike = shared === lines || shared * 2 > lines || (sameLabel && shared > 0);
+    return alike || isTranslation(incoming, stored) || !goesOn(incoming, others);
   }
   if (follows(incoming, stored) || follows(stored, incoming)) return false;
-  const sameClosing = hasBalances(incoming) && incoming.closingMinor === stored.closingMinor;
   if (sameLabel && sameClosing) return true;
   return (sameLabel || sameClosing) && shared * 2 >= lines && (shared > 0 || lines === 0);
+}
+
+/** The start or the end of `stored`, and nothing else. */
+function isExcerpt(
+  incoming: StoredStatement,
+  stored: StoredStatement,
+  { lines, shared }: Sharing,
+  others: StoredStatement[],
+): boolean {
+  // `lines` leaves out those of `stored` that an earlier export showed first.
+  const onlyOmits = shared < lines && lines - shared === stored.lines - incoming.lines;
+  if (!isFinal(incoming) || shared === 0 || !onlyOmits) return false;
+  // A bank's own statement that stops short is a correction. A CSV was only exported earlier.
+  if (incoming.openingMinor === stored.openingMinor) return incoming.format === "csv";
+  const sameClosing = incoming.closingMinor === stored.closingMinor;
+  return sameClosing && !haveSameLabel(incoming, stored) && !goesOn(incoming, others);
+}
+
+/** An account can come back to one balance within a day, and go on from there. */
+function goesOn(incoming: StoredStatement, others: StoredStatement[]): boolean {
+  const earlier = others.filter((one) => isFinal(one) && one.lastDate <= incoming.lastDate);
+  const latest = inOrder(earlier).at(-1);
+  return latest !== undefined && follows(incoming, latest);
 }
 
 function follows(later: StoredStatement, earlier: StoredStatement): boolean {
@@ -127,10 +157,7 @@ function follows(later: StoredStatement, earlier: StoredStatement): boolean {
     later.openingMinor === earlier.closingMinor &&
     earlier.firstDate <= later.lastDate &&
     // An account that is swept every night opens and closes every period at zero.
-    !(
-      later.openingMinor === earlier.openingMinor &&
-      (spans(later, earlier) || spans(earlier, later))
-    )
+    !(later.openingMinor === earlier.openingMinor && canOverlap(later, earlier))
   );
 }
 
@@ -152,6 +179,10 @@ function isUnpagedCopy(
 
 function arePagesOfOne(one: StoredStatement, other: StoredStatement): boolean {
   return one.page !== other.page && one.label === other.label;
+}
+
+function haveSameLabel(one: StoredStatement, other: StoredStatement): boolean {
+  return one.label !== null && one.label === other.label;
 }
 
 function isLong(period: Period): boolean {

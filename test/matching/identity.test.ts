@@ -23,6 +23,8 @@ function* ordersOf(list) {
 const twin = sale(500n);
 const span = (first, last) =>
   Array.from({ length: last - first + 1 }, (_, n) => sale(100n, { date: day(first + n) }));
+const swept = (first, last) =>
+  span(first, last).flatMap((line) => [line, { ...line, amountMinor: -100n }]);
 const inAnyOrder = [
   {
     name: "twins stay two when their statement is sent again under a new id",
@@ -49,6 +51,61 @@ const inAnyOrder = [
       [span(5, 15), { id: "b", date: day(15), openingDate: day(5), openingMinor: 400n }],
     ],
     balance: 1500n,
+  },
+  {
+    name: "an export of the last days takes nothing from one of the whole period",
+    files: [
+      [span(1, 10), { id: "export", date: day(10), openingDate: day(1) }],
+      [span(4, 10), { id: "export", date: day(10), openingDate: day(4), openingMinor: 300n }],
+    ],
+    balance: 1000n,
+  },
+  {
+    name: "the end of a day adds nothing to the whole day",
+    files: [
+      [[sale(1n), sale(2n), sale(4n)], { id: "day" }],
+      [[sale(4n)], { id: "afternoon", openingMinor: 3n }],
+    ],
+    balance: 7n,
+  },
+  {
+    name: "exports of a swept account count their shared days once",
+    files: [
+      [swept(1, 3), { id: "a", date: day(3), openingDate: day(1) }],
+      [swept(3, 5), { id: "b", date: day(5), openingDate: day(3) }],
+      [swept(4, 5), { id: "c", date: day(5), openingDate: day(4) }],
+    ],
+    balance: 0n,
+    lines: 10,
+  },
+  {
+    name: "exports count once the shared days whose lines come to nothing",
+    files: [
+      [[...span(1, 1), ...swept(2, 3)], { id: "a", date: day(3), openingDate: day(1) }],
+      [
+        [...swept(2, 3), ...span(4, 4)],
+        { id: "b", date: day(4), openingDate: day(2), openingMinor: 100n },
+      ],
+    ],
+    balance: 200n,
+    lines: 6,
+  },
+  {
+    name: "a swept account's day is corrected under a new id",
+    files: [
+      [[sale(1n), sale(2n), sale(-3n)], { id: "a" }],
+      [[sale(1n), sale(2n), sale(-3n, { text: "sale swept" })], { id: "b" }],
+    ],
+    balance: 0n,
+    lines: 3,
+  },
+  {
+    name: "a report that shows one of two twins takes neither back",
+    files: [
+      [[twin, twin], { id: "report" }, "052"],
+      [[twin], { id: "report" }, "052"],
+    ],
+    balance: 1000n,
   },
   {
     name: "bug 7: a statement id that comes again a year later is another statement",
@@ -115,7 +172,7 @@ const inAnyOrder = [
     balance: 610n,
   },
 ];
-for (const { name, files, balance } of inAnyOrder) {
+for (const { name, files, balance, lines } of inAnyOrder) {
   test(`in any order: ${name}`, async () => {
     for (const order of ordersOf([...files.keys()])) {
       const books = bookingAll();
@@ -123,6 +180,7 @@ for (const { name, files, balance } of inAnyOrder) {
       assert.equal((await books.import(...files[order[0]])).added, 0);
       const result = { order, balance: await books.bankBalance(), breaks: await books.kinds() };
       assert.deepEqual(result, { order, balance, breaks: [] });
+      if (lines) assert.equal((await books.lines()).length, lines);
     }
   });
 }
@@ -162,6 +220,25 @@ test("overlapping CSV exports, which have no balances, keep twins and add no lin
   await books.importBytes(rows(2, 3, 3));
   await books.importBytes(rows(3, 3, 3, 4));
   assert.equal(await books.bankBalance(), 500n);
+});
+
+test("a swept account's day as MT940 adds nothing to its camt.053", async () => {
+  const books = bookingAll();
+  await books.import([sale(500n), sale(-500n)]);
+  const entries = ["C", "D"].map((mark) => `:61:260302${mark}5,NTRF\n:86:a sale\n`).join("");
+  await books.importBytes(`:20:X\n:25:${IBAN}\n:60F:C260302EUR0,\n${entries}:62F:C260302EUR0,\n`);
+  assert.deepEqual(await books.lines(), ["-500 rule", "500 rule"]);
+});
+
+test("the noon export takes nothing from the evening's, which came first", async () => {
+  const columns = { date: "d", amount: "a", balance: "b", text: "t" };
+  const books = bookingAll({ csv: { currency: "EUR", columns } });
+  const yesterday = `d,a,b,t\n${day(1)},4,4,sale\n`;
+  const noon = `${yesterday}${DAY},1,5,sale\n`;
+  await books.importBytes(yesterday.replace("\n", "\n2026-02-27,8,0,sale\n"));
+  await books.importBytes(`${noon}${DAY},2,7,sale\n`);
+  await books.importBytes(noon);
+  assert.deepEqual([await books.bankBalance(), await books.kinds()], [1500n, []]);
 });
 
 test("two imports of one file at once add its lines once", async () => {
