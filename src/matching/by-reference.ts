@@ -37,7 +37,7 @@ export function readReferences(line: BankLine, candidates: Candidates): Reading 
   const batches = batchesOf(line, candidates);
   const exact =
     findExact(line, mentioned) ??
-    (saysReturn(line) ? findReturn(line, mentioned) : undefined) ??
+    findReturn(line, saysReturn(line) ? mentioned : arrivalsAmong(mentioned)) ??
     batches.map((batch) => closeShortfall([line], batch)).find(Boolean);
   if (exact) return { type: "match", match: exact };
 
@@ -98,8 +98,9 @@ function findReturn(line: BankLine, items: Item[]): Match | undefined {
       item.kind === "entry" &&
       item.matchId !== null &&
       !item.reversed &&
-      // Unless the bank says so, a payment that is sent again does not undo its own return.
-      (saysReturn(line) || item.reverses === null),
+      // Unless the bank says so, a payment that is sent again does not undo its own return, and
+      // the opposite of the app's own transfer may be a refund that the app has yet to post.
+      (saysReturn(line) || (item.reverses === null && (item.booked || item.settles !== null))),
   );
   for (const amountMinor of [line.amountMinor, grossMinor(line)]) {
     const equal = posted.filter((item) => item.amountMinor === -amountMinor);
@@ -109,6 +110,12 @@ function findReturn(line: BankLine, items: Item[]): Match | undefined {
     return { ...matchOf([line], [entry], "return", amountMinor), note };
   }
   return undefined;
+}
+
+/** The entries that booked payouts. No other debit has both a payout's id and its amount. */
+function arrivalsAmong(items: Item[]): Item[] {
+  const payouts = items.filter(({ kind }) => kind === "payout");
+  return items.filter(({ settles }) => payouts.some(({ origin }) => origin === settles));
 }
 
 /** Of items with the right amount, the one that is meant. Two different payments are a doubt. */

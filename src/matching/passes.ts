@@ -1,3 +1,4 @@
+import { abs, sum } from "../money/amounts.ts";
 import { addBusinessDays } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import { closeShortfall, type Shortfall } from "./by-reference.ts";
@@ -7,7 +8,8 @@ import { referenceKeys } from "./keys.ts";
 import { type BankLine, grossMinor, readLines, saysReturn, toJson } from "./lines.ts";
 import type { Round } from "./round.ts";
 import { findRuling, type Ruling } from "./rules.ts";
-import type { BankSource } from "./settings.ts";
+import { accountsOf, type BankSource } from "./settings.ts";
+import type { Match } from "./settlement.ts";
 
 /** Decides about some lines. One that it leaves alone comes again in a later round. */
 type Pass = (tx: Sql, bank: BankSource, lines: BankLine[], round: Round) => Promise<void>;
@@ -25,6 +27,8 @@ export const matchByReference: Pass = async (tx, bank, lines, round) => {
   for (const [line, reading] of readings) {
     if (reading.type === "differs") differing.push({ line, shortfall: reading.shortfall });
     else if (reading.type === "nothing") unnamed.push({ line, names: reading.names });
+    else if (reading.type === "match" && isChargeFor(reading.match, line, bank))
+      unnamed.push({ line, names: undefined });
     else if (round.touches([line], reading.type === "match" ? reading.match.items : [])) continue;
     else if (reading.type === "match") round.match(reading.match);
     else round.split(line);
@@ -32,6 +36,14 @@ export const matchByReference: Pass = async (tx, bank, lines, round) => {
   await matchTogether(tx, bank, differing, round);
   await passOn(tx, bank, unnamed, round);
 };
+
+/** A bank's charge quotes the payment that it is for, and is no part payment of that hold. */
+function isChargeFor({ reason, items, settledMinor }: Match, line: BankLine, bank: BankSource) {
+  const short = abs(settledMinor) < abs(sum(items.map(({ dueMinor }) => dueMinor)));
+  if (reason !== "reference" || !short) return false;
+  const account = findRuling(bank.rules, line)?.account ?? "";
+  return account === accountsOf(bank).fees || account.startsWith("expense:");
+}
 
 /** Lines that name nothing open. A rule that finds a wallet in one is as good as a reference. */
 async function passOn(tx: Sql, bank: BankSource, unnamed: Unnamed[], round: Round): Promise<void> {

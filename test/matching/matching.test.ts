@@ -217,6 +217,18 @@ const eitherWay = [
     balances: { [BANK]: -13n, [WALLET]: 9n, [FEES]: 4n },
   },
   {
+    name: "a refund under its payment's reference, which is no return",
+    async before(books) {
+      await books.post(90n, { metadata: { reference: "ORDER-1" } });
+      const payment = { amountMinor: 90n, reference: "ORDER-1" };
+      await books.import([payment], { date: "2026-02-27", openingMinor: -90n });
+    },
+    books: (books) => books.post(-90n, { metadata: { reference: "ORDER-1" } }),
+    entries: [{ amountMinor: -90n, reference: "ORDER-1" }],
+    lines: ["-90 reference", "90 reference"],
+    balances: {},
+  },
+  {
     name: "a top-up, only to a wallet that exists",
     books: (books) => books.open(WALLET, false),
     entries: ["a", "nobody", "a:b"].map((user) => ({ amountMinor: 40n, text: `Top-up ${user}` })),
@@ -400,6 +412,30 @@ test("a payout that fails after it arrived is a break until the bank sends it ba
   const returned = { amountMinor: -900n, text: "RETURN po_1", reversal: true };
   await books.import([returned], { date: NEXT_DAY, openingMinor: 900n });
   assert.deepEqual([await books.balances(), await books.kinds()], [{}, []]);
+});
+
+test("a debit that names a payout sends it back, though the bank does not mark it", async () => {
+  const books = openBooks(db);
+  await books.payout("po_1Abc", 900n);
+  await books.import([{ amountMinor: 900n, text: "STRIPE po_1Abc" }]);
+  await books.payout("po_1Abc", 900n, { claim: "failed" });
+  const returned = { amountMinor: -900n, text: "RETURN po_1Abc" };
+  await books.import([returned], { date: NEXT_DAY, openingMinor: 900n });
+  assert.deepEqual([await books.balances(), await books.kinds()], [{}, []]);
+});
+
+test("a charge that quotes a payment's reference neither posts its hold nor debits its wallet", async () => {
+  const books = openBooks(db, { rules });
+  const charge = { amountMinor: -3n, reference: "W-1", bankCode: "ACMT/MDOP/CHRG" };
+  await books.hold("W-1", -400n);
+  await books.import([charge]);
+  assert.deepEqual(await books.held(), moved(-400n));
+  const payment = { amountMinor: -400n, reference: "W-1" };
+  const back = { amountMinor: 400n, reference: "W-1", returnReason: "AC04" };
+  await books.import([payment, back], { date: NEXT_DAY, openingMinor: -3n });
+  await books.import([charge], { date: "2026-03-04", openingMinor: -3n });
+  assert.deepEqual(await books.balances(), { [BANK]: -6n, [FEES]: 6n });
+  assert.deepEqual(await books.kinds(), []);
 });
 
 test("emptying suspense clears the break for what a hold could not absorb", async () => {
