@@ -279,6 +279,11 @@ create function tallyhook.write_ledger(
   r_fingerprints bytea, r_responses text
 ) returns void language plpgsql as $$
 begin
+  -- Locking a row assigns an id. There is none if an application ended its transaction meanwhile.
+  if pg_current_xact_id_if_assigned() is null then
+    raise no_active_sql_transaction using message = 'the transaction ended before its posting did';
+  end if;
+
   if cardinality(t_id) > 0 then
     with headers as (
       insert into tallyhook.transactions (

@@ -25,7 +25,8 @@ export const currency = z
 export const transactionId = z.guid().toLowerCase();
 
 function minorUnits(least: bigint, rule: string) {
-  return z.union([z.string(), z.number(), z.bigint()]).transform((value, context) => {
+  const expected = `must be ${rule} of minor units, as a string or a safe integer`;
+  return z.union([z.string(), z.number(), z.bigint()], expected).transform((value, context) => {
     const whole =
       typeof value === "number" ? Number.isSafeInteger(value) : /^-?\d{1,40}$/.test(String(value));
     const amountMinor = whole ? BigInt(value) : undefined;
@@ -35,7 +36,7 @@ function minorUnits(least: bigint, rule: string) {
     const problem =
       amountMinor !== undefined && amountMinor > AMOUNT_MAX
         ? coded("amount_too_large", `must be at most ${AMOUNT_MAX}`)
-        : coded("bad_amount", `must be ${rule} of minor units, as a string or a safe integer`);
+        : coded("bad_amount", expected);
     context.issues.push({ code: "custom", input: value, ...problem });
     return z.NEVER;
   });
@@ -49,24 +50,32 @@ export const instant = z.iso
   .refine((time) => /^(19|2\d)/.test(time), "must be in the years 1900 to 2999")
   .transform((time) => toInstant(time));
 
-export const metadata = z
-  .record(text, z.string().max(1000).refine(isStorable, badText))
-  .refine(
-    (pairs) => Object.keys(pairs).length <= METADATA_KEYS_MAX,
-    `must have at most ${METADATA_KEYS_MAX} keys`,
-  );
+// The names are counted first, because a record is checked to its end however many are at fault.
+export const metadata = z.preprocess(
+  (pairs: Record<string, string>, context) => {
+    if (Object.keys(pairs ?? {}).length > METADATA_KEYS_MAX) {
+      context.addIssue(`must be an object with at most ${METADATA_KEYS_MAX} keys`);
+    }
+    return pairs;
+  },
+  z.record(text, z.string().max(1000).refine(isStorable, badText)),
+);
+
+/** Describing every fault of a huge list would hold up the whole process for many seconds. */
+const UNTIL_FIRST_FAULT: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 /** Parses, or throws a refusal that names the first field at fault. */
 export function parseOrRefuse<Schema extends z.ZodType>(
   schema: Schema,
   input: unknown,
 ): z.output<Schema> {
-  const result = schema.safeParse(input);
+  const result = schema.safeParse(input, UNTIL_FIRST_FAULT);
   if (result.success) return result.data;
   const issue = result.error.issues[0]!;
   const path = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;
   const field = path.join(".") || undefined;
-  const code: unknown = issue.code === "custom" ? issue.params?.code : undefined;
-  const message = field ? `${field}: ${issue.message}` : issue.message;
+  const cause = issue.code === "invalid_key" ? issue.issues[0]! : issue;
+  const code: unknown = cause.code === "custom" ? cause.params?.code : undefined;
+  const message = field ? `${field}: ${cause.message}` : cause.message;
   throw new Refusal(typeof code === "string" ? code : "invalid_request", message, { field });
 }

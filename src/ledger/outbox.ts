@@ -13,11 +13,13 @@ export type OutboxRow = {
   payload: string;
 };
 
-// The payloads travel as lines of one text, which unlike an array needs no escaping.
+// The payloads travel as lines of one text, which unlike an array needs no escaping. With
+// no transaction id, an application has rolled its transaction back meanwhile, and the posting too.
 const WRITE_OUTBOX = `
   insert into tallyhook.ledger_outbox (id, chain, sequence, key, payload)
   select * from rows from (unnest($1::uuid[]), unnest($2::smallint[]), unnest($3::bigint[]),
-                           unnest($4::text[]), string_to_table($5, E'\\n'))`;
+                           unnest($4::text[]), string_to_table($5, E'\\n'))
+  where pg_current_xact_id_if_assigned() is not null`;
 
 export function eventOf(transaction: Transaction): StreamEvent {
   return cloudEvent({

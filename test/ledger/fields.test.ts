@@ -1,0 +1,27 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { parseRequest } from "../../src/ledger/requests.ts";
+import { BANK, move } from "./books.ts";
+
+const entries = move(BANK, "liability:a", 5);
+const parse = (body) => () =>
+  parseRequest({ tenant: "t", key: "k" }, { type: "transfer", ...body });
+
+test("a list is not read past its first malformed item", () => {
+  const unread = {
+    get account() {
+      throw new Error("read on");
+    },
+  };
+  assert.throws(parse({ entries: [{}, unread] }), { field: "entries.0.account" });
+});
+
+test("too much metadata is refused before its values are checked", () => {
+  const metadata = Object.fromEntries(Array.from({ length: 51 }, (_, index) => [index, null]));
+  assert.throws(parse({ entries, metadata }), { field: "metadata", message: /at most 50/ });
+});
+
+test("a NUL in a metadata name and a missing amount are explained", () => {
+  assert.throws(parse({ entries, metadata: { "\0": "a" } }), { code: "bad_text" });
+  assert.throws(parse({ entries: move(BANK, BANK, null) }), { message: /minor units/ });
+});
