@@ -24,6 +24,8 @@ export interface PagingContext {
 const ALERTMANAGER_REPEAT_SECONDS = 45;
 // Alertmanager ends an alert by itself at `endsAt`. A dead scheduler must not look like a cure.
 const ALERTMANAGER_FIRING_MS = 7 * 24 * 60 * 60 * 1000;
+// Alertmanager tells nobody of an alert that ends within its `group_wait`, 30 s by default.
+const ALERTMANAGER_TEST_MS = 2 * 60 * 1000;
 
 /** The configured pagers, and the log, which takes any page that none of them does. */
 export function openPagers({ config, log }: PagingContext): Pager[] {
@@ -97,7 +99,8 @@ function pagerDutyEvent(page: Page) {
 
 function alertmanagerAlert(page: Page) {
   const startsAt = Math.min(Date.parse(page.since), Date.now());
-  const endsAt = Date.now() + (page.state === "firing" ? ALERTMANAGER_FIRING_MS : 0);
+  const firingMs = page.state === "firing" ? ALERTMANAGER_FIRING_MS : 0;
+  const endsAt = Date.now() + (page.kind === "test_page" ? ALERTMANAGER_TEST_MS : firingMs);
   return {
     // The labels are the alert's identity, so nothing that changes goes among them.
     labels: {

@@ -61,9 +61,7 @@ export async function reconcile(
   await checkHealth(context);
 
   const checks = await reportChecks(db, examination);
-  const outcomes = checks.map((check) => check.outcome);
-  const outcome =
-    (["drift", "could_not_check"] as const).find((o) => outcomes.includes(o)) ?? "clean";
+  const outcome = outcomeOf(checks);
   const { transactions } = examination;
   const tally = checks.map(({ name, outcome, breaks }) => ({ name, outcome, breaks }));
   await finishRun(db, run, { fullPass: examination.full, outcome, transactions, checks: tally });
@@ -140,13 +138,23 @@ async function reportChecks(db: Sql, { results }: Examination): Promise<CheckRep
     }
     const error = results[name].error ?? null;
     const paging = own.filter(({ severity }) => severity === "page");
-    const drifts = paging.some(({ kind }) => kind !== "full_pass_failed");
+    const drifts = own.some(isDrift);
     const unchecked = error !== null || (paging.length > 0 && !drifts);
     const outcome = unchecked ? "could_not_check" : drifts ? "drift" : "clean";
     const breaks = own.reduce((total, { count }) => total + count, 0);
     reports.push({ name, outcome, error, breaks, findings });
   }
   return reports;
+}
+
+/** Drift that is already known stays the verdict, even if its check could not run this time. */
+function outcomeOf(checks: CheckReport[]): Outcome {
+  if (checks.some(({ findings }) => findings.some(isDrift))) return "drift";
+  return checks.every(({ outcome }) => outcome === "clean") ? "clean" : "could_not_check";
+}
+
+function isDrift({ kind, severity }: Pick<Break, "kind" | "severity">): boolean {
+  return severity === "page" && kind !== "full_pass_failed";
 }
 
 async function pingDeadMan({ config, log }: CheckContext, outcome: Outcome): Promise<void> {

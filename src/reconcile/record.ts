@@ -18,6 +18,10 @@ export const CHECK_KINDS: Record<CheckName, readonly string[]> = {
 };
 
 const CHECKPOINTED_KINDS = ["unbalanced_transaction", "balance_mismatch", "chain_broken"];
+// A mismatch can be judged by the database's copy of the anchor. These need the store.
+const STORE_KINDS: readonly string[] = ANCHOR_KINDS.filter(
+  (kind) => kind !== "anchor_mismatch" && kind !== "anchors_unseen",
+);
 
 /** Moves the checkpoint and makes the breaks agree with what a run found. */
 export async function recordExamination(tx: Sql, run: Run, examination: Examination) {
@@ -34,8 +38,10 @@ export async function recordExamination(tx: Sql, run: Run, examination: Examinat
   if (examination.full && advance !== undefined) kinds.push("full_pass_failed");
 
   // A run that did not move the checkpoint may know less than the one that did, and clears nothing
-  // that the checkpoint stands for.
-  const cleared = kinds.filter((kind) => moved || !CHECKPOINTED_KINDS.includes(kind));
+  // that the checkpoint stands for. Nor does one that cannot see the store clear what is in it.
+  const sawStore = findings.every(({ kind }) => kind !== "anchors_unseen");
+  const unproved = [...(moved ? [] : CHECKPOINTED_KINDS), ...(sawStore ? [] : STORE_KINDS)];
+  const cleared = kinds.filter((kind) => !unproved.includes(kind));
   const mayClear = ({ kind }: Finding) => cleared.includes(kind);
   await syncBreaks(tx, { kinds: cleared, asOf: run.startedAt }, findings.filter(mayClear));
   await openBreaks(
@@ -43,6 +49,8 @@ export async function recordExamination(tx: Sql, run: Run, examination: Examinat
     findings.filter((finding) => !mayClear(finding)),
   );
 
+  // A full pass that never began, for want of a replica, must not wait for another night.
+  if (run.fullPass && !examination.full) await requireFullPass(tx);
   // A long full pass is overtaken by shorter runs, which cannot see what it saw in old rows.
   if (examination.full && !moved) {
     const open = await countOpenBreaks(tx);

@@ -199,6 +199,16 @@ async function startAlertmanager(t, port) {
   return stop;
 }
 
+test("a test page outlasts Alertmanager's wait before notifying", { skip }, async (t) => {
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  await startAlertmanager(t, port);
+  await sendTestPage(paging({ type: "alertmanager", url }).context);
+  const [alert] = await (await fetch(`${url}/api/v2/alerts`)).json();
+  const minutes = (Date.parse(alert.endsAt) - Date.parse(alert.startsAt)) / 60_000;
+  assert.ok(minutes > 1 && minutes < 5, `it lasts ${minutes} minutes`);
+});
+
 test("an Alertmanager alert fires until it is really resolved", { skip }, async (t) => {
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;

@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { writeAnchor } from "../../src/anchors/seal.ts";
 import { openBreaks } from "../../src/breaks/breaks.ts";
 import { chainHash } from "../../src/ledger/chain.ts";
 import { readChain } from "../../src/ledger/history.ts";
@@ -11,7 +14,7 @@ import { listRuns, startRun } from "../../src/reconcile/runs.ts";
 import { mockPager } from "../paging/mock-pager.ts";
 import { testDatabase } from "../support/postgres.ts";
 import { bookPayments, tamper } from "./load.ts";
-import { contextFor, settingsFor, troubled } from "./setup.ts";
+import { anchorsApart, contextFor, settingsFor, troubled } from "./setup.ts";
 
 /** A ledger with history that has been checked once. `old` is a transaction with one after it. */
 async function checkedLedger(more) {
@@ -178,4 +181,18 @@ test("a check that cannot run pages, and does not stop the others", async () => 
     "trigger check_failed",
     "trigger full_pass_failed",
   ]);
+});
+
+test("a run that cannot see the anchors resolves no page about them", async () => {
+  const { db, pager, context, check } = await checkedLedger();
+  const { anchors } = context.config;
+  const { ledger } = (await writeAnchor(db, anchors, { full: false })).anchor.statement;
+  const forgery = join(anchors.store.path, ledger, "000000000002.json");
+  writeFileSync(forgery, "{}");
+  await check();
+  const blind = { ...context.config, anchors: { ...anchors, ...anchorsApart() } };
+  assert.equal((await reconcile({ ...context, config: blind })).outcome, "drift");
+  assert.deepEqual(pager.actions(), ["trigger anchor_untrusted"]);
+  rmSync(forgery);
+  assert.equal((await check()).outcome, "clean");
 });

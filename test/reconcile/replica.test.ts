@@ -43,6 +43,14 @@ test("checks on a streaming replica", needsPostgres, async (t) => {
     assert.deepEqual(pager.actions(), ["trigger check_failed", "resolve check_failed"]);
   });
 
+  await t.test("a full pass that a frozen replica put off is made by the next run", async () => {
+    await replica.query("select pg_wal_replay_pause()");
+    assert.equal((await reconcile(hasty, { full: true })).outcome, "could_not_check");
+    await replica.query("select pg_wal_replay_resume()");
+    const { outcome, full } = await reconcile(patient);
+    assert.deepEqual([outcome, full], ["clean", true]);
+  });
+
   await t.test("a fault made just before the run is seen through the lag", async () => {
     await tamper(db, "update tallyhook.balances set credits = credits + 1 where shard = 5");
     assert.deepEqual(troubled(await reconcile(patient)), { projection: "drift" });
@@ -55,5 +63,6 @@ test("checks on a streaming replica", needsPostgres, async (t) => {
       report.pages.map(({ kind, state }) => [kind, state]),
       [["check_failed", "firing"]],
     );
+    assert.equal(report.outcome, "drift");
   });
 });
