@@ -172,7 +172,7 @@ async function overHttp(books) {
   const port = await freePort();
   const server = spawnTied(
     process.execPath,
-    [join(import.meta.dirname, "../dist/cli/main.js"), "web"],
+    ["--max-semi-space-size=64", join(import.meta.dirname, "../dist/cli/main.js"), "web"],
     {
       cwd: scratchFolder(),
       env: { PORT: port, HOST: "127.0.0.1", DATABASE_URL: books.url, LOG_LEVEL: "warn" },

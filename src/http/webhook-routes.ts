@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Service } from "../service/service.ts";
 import type { Api } from "./api.ts";
+import { describedOnly } from "./openapi.ts";
 
 const BODY_BYTES_MAX = 1024 * 1024;
 const EMPTY = Buffer.alloc(0);
@@ -15,6 +16,7 @@ export async function addWebhookRoutes(app: Api, { inbox }: Service): Promise<vo
     scope.post<{ Params: { source: string }; Body: Buffer | undefined }>(
       "/webhooks/:source",
       {
+        ...describedOnly,
         bodyLimit: BODY_BYTES_MAX,
         schema: {
           summary: "Take a provider's signed webhook",

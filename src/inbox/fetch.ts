@@ -10,7 +10,8 @@ import { fetches } from "./tables.ts";
 
 type Due = Pick<typeof fetches.$inferSelect, "what" | "refused">;
 
-const AT_ONCE = 8;
+const AT_ONCE = 16;
+const PER_JOB = 128;
 
 // Moving the due time is both the claim and the back-off: 4 s, doubling up to about an hour.
 const CLAIM = `
@@ -48,7 +49,12 @@ export async function runFetches(
       await db.orm.update(fetches).set({ refused: true }).where(isThis);
     }
   }
-  const due = await db.query<Due>(CLAIM, [source.name, AT_ONCE]);
-  await Promise.all(due.map(fetchOne));
-  if (due.length === AT_ONCE) wake(context, "fetches", { source: source.name });
+  const due = await db.query<Due>(CLAIM, [source.name, PER_JOB]);
+  const queue = due.values();
+  await Promise.all(
+    Array.from({ length: AT_ONCE }, async () => {
+      for (const next of queue) await fetchOne(next);
+    }),
+  );
+  if (due.length === PER_JOB) wake(context, "fetches", { source: source.name });
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { partitionOf } from "../ledger/partition.ts";
 import { createBatcher } from "../platform/batcher.ts";
+import { plainArray, textArray } from "../platform/columns.ts";
 import type { Sql } from "../platform/database.ts";
 import type { Delivery } from "../providers/provider.ts";
 import { type InboxContext, providerNamed } from "./context.ts";
@@ -49,10 +50,12 @@ export function insertDeliveries(
   return sql.query(STORE, [
     source,
     Buffer.concat(batch.map(({ body }) => body)),
-    batch.map(({ eventId }) => storable(eventId)),
-    batch.map((each) => partitionOf(tenant, each.correlation ?? each.eventId) % context.lanes),
-    batch.map(({ body }) => (end += body.length) - body.length),
-    batch.map(({ body }) => body.length),
+    textArray(batch.map(({ eventId }) => storable(eventId))),
+    plainArray(
+      batch.map((each) => partitionOf(tenant, each.correlation ?? each.eventId) % context.lanes),
+    ),
+    plainArray(batch.map(({ body }) => (end += body.length) - body.length)),
+    plainArray(batch.map(({ body }) => body.length)),
   ]);
 }
 

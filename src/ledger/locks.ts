@@ -1,7 +1,7 @@
 import type { Sql } from "../platform/database.ts";
 import type { Leg } from "./bookings.ts";
 import type { ChainHead } from "./chain.ts";
-import { textArray } from "./columns.ts";
+import { textArray } from "../platform/columns.ts";
 import type { Account, FloorGroup, Shard } from "./floors.ts";
 import { PARTITION_COUNT } from "./partition.ts";
 import type { Request } from "./requests.ts";

@@ -1,6 +1,6 @@
 import { cloudEvent, type StreamEvent } from "../platform/cloud-event.ts";
 import type { Sql } from "../platform/database.ts";
-import { plainArray, textArray } from "./columns.ts";
+import { plainArray, textArray } from "../platform/columns.ts";
 import type { Transaction } from "./transaction.ts";
 import { viewTransaction } from "./views.ts";
 

@@ -1,6 +1,6 @@
 import { sum } from "../money/amounts.ts";
 import type { Sql } from "../platform/database.ts";
-import { digests, plainArray, textArray } from "./columns.ts";
+import { digests, plainArray, textArray } from "../platform/columns.ts";
 import { type Account, isPool, isWhole, type Shard, shareOf, sweep } from "./floors.ts";
 import { lagBetween } from "./instants.ts";
 import type { Journal } from "./journal.ts";

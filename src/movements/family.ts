@@ -1,6 +1,7 @@
 import type { AppHold } from "../ledger/bookings.ts";
+import type { Claim } from "./facts.ts";
 import { net } from "./legs.ts";
-import type { KeptFact } from "./movement.ts";
+import { type KeptFact, serialise } from "./movement.ts";
 import type { Rules } from "./settings.ts";
 import { type Standing, standingsOf } from "./standing.ts";
 import { type Target, targetsOf } from "./targets.ts";
@@ -79,4 +80,21 @@ export function isUnreported({
 export function unreportedSince({ standings }: Plan): number | undefined {
   return standings.find(isUnreported)?.movement.facts.find(({ claim }) => claim.type === "captured")
     ?.at;
+}
+
+/** The same text as `serialise` gives. A replacer would be called for every field of every family. */
+export function familyJson(family: Family): string {
+  const facts = family.facts.map((fact) => ({ ...fact, claim: storedClaim(fact.claim) }));
+  const booked = family.booked.map((each) => ({
+    ...each,
+    legs: each.legs.map(({ account, currency, debitMinor }) => {
+      return { account, currency, debitMinor: `${debitMinor}` };
+    }),
+  }));
+  return JSON.stringify({ ...family, facts, booked });
+}
+
+function storedClaim(claim: Claim): object {
+  if (claim.type === "converted") return JSON.parse(serialise(claim)) as object;
+  return "amountMinor" in claim ? { ...claim, amountMinor: `${claim.amountMinor}` } : claim;
 }

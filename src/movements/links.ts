@@ -1,6 +1,7 @@
+import { plainArray, textArray } from "../platform/columns.ts";
 import { LostRace, type Sql } from "../platform/database.ts";
-import type { Family } from "./family.ts";
-import { deserialise, serialise } from "./movement.ts";
+import { type Family, familyJson } from "./family.ts";
+import { deserialise } from "./movement.ts";
 
 export interface Link {
   key: string;
@@ -8,7 +9,8 @@ export interface Link {
   family: Family | null;
   claimants: string[];
   held: boolean;
-  unreportedAt: Date | null;
+  /** In milliseconds since 1970. */
+  unreportedAt: number | null;
   untoldRefund: boolean;
   stored: boolean;
   changed: boolean;
@@ -43,7 +45,7 @@ export class Links {
         `select key, root, family, claimants, held, unreported_at as "unreportedAt",
                 untold_refund as "untoldRefund"
            from tallyhook.lock_links($1, $2)`,
-        [this.#source, wanted],
+        [this.#source, textArray(wanted)],
       );
       const fresh = rows.filter(({ key }) => !this.#links.has(key)).map(linkOf);
       for (const link of fresh) this.#links.set(link.key, link);
@@ -107,8 +109,8 @@ export class Links {
     if (fresh.length > 0) {
       const [inserted] = await this.#tx.query<{ count: number }>(
         `with inserted as (
-           insert into tallyhook.links (source, ${COLUMNS})
-           select $1, * from ${INCOMING} order by key collate "C"
+           insert into tallyhook.links (${COLUMNS})
+           ${INCOMING} order by key collate "C"
            on conflict do nothing
            returning 1)
          select count(*)::int from inserted`,
@@ -118,8 +120,8 @@ export class Links {
     }
     if (known.length > 0) {
       await this.#tx.query(
-        `insert into tallyhook.links (source, ${COLUMNS})
-         select $1, * from ${INCOMING}
+        `insert into tallyhook.links (${COLUMNS})
+         ${INCOMING}
          on conflict (key, source) do update
            set root = excluded.root, family = excluded.family, claimants = excluded.claimants,
                held = excluded.held, unreported_at = excluded.unreported_at,
@@ -133,30 +135,33 @@ export class Links {
   #columns(links: Link[]): unknown[] {
     return [
       this.#source,
-      links.map(({ key }) => key),
-      links.map(({ root }) => root),
-      links.map(({ family }) => (family === null ? "" : serialise(family))).join("\n"),
-      links.map(({ claimants }) => (claimants.length === 0 ? null : JSON.stringify(claimants))),
-      links.map(({ held }) => held),
-      links.map(({ unreportedAt }) => unreportedAt?.toISOString() ?? null),
-      links.map(({ untoldRefund }) => untoldRefund),
+      textArray(links.map(({ key }) => key)),
+      textArray(links.map(({ root }) => root ?? "")),
+      links.map(({ family }) => (family === null ? "" : familyJson(family))).join("\n"),
+      textArray(
+        links.map(({ claimants }) => (claimants.length === 0 ? null : JSON.stringify(claimants))),
+      ),
+      plainArray(links.map(({ held }) => held)),
+      plainArray(links.map(({ unreportedAt }) => unreportedAt)),
+      plainArray(links.map(({ untoldRefund }) => untoldRefund)),
     ];
   }
 }
 
-const COLUMNS = "key, root, family, claimants, held, unreported_at, untold_refund";
+const COLUMNS = "source, key, root, family, claimants, held, unreported_at, untold_refund";
 // JSON holds no raw newline, so the families travel as lines and need no array quoting.
 const INCOMING = `
-  unnest($2::text[], $3::text[], string_to_array($4, E'\\n', ''), $5::text[], $6::boolean[],
-         $7::timestamptz[], $8::boolean[])
-    as incoming (${COLUMNS})`;
+  select $1, key, nullif(root, ''), family, claimants, held, to_timestamp(ms / 1000), untold
+    from unnest($2::text[], $3::text[], string_to_array($4, E'\\n', ''), $5::text[],
+                $6::boolean[], $7::float8[], $8::boolean[])
+      as incoming (key, root, family, claimants, held, ms, untold)`;
 
 function linkOf(row: LinkRow): Link {
   return {
     ...row,
     family: row.family === null ? null : deserialise<Family>(row.family),
     claimants: row.claimants === null ? [] : (JSON.parse(row.claimants) as string[]),
-    unreportedAt: row.unreportedAt === null ? null : new Date(row.unreportedAt),
+    unreportedAt: row.unreportedAt === null ? null : Date.parse(row.unreportedAt),
     stored: true,
     changed: false,
   };

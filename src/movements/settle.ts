@@ -55,8 +55,7 @@ export async function planSettlement(
       subject,
       summary,
     }));
-    const since = unreportedSince(plan);
-    link.unreportedAt = since === undefined ? null : new Date(since);
+    link.unreportedAt = unreportedSince(plan) ?? null;
     link.untoldRefund = plan.standings.some(({ movement }) => movement.implied);
   }
   return { bookings, payouts, opened, closed };
