@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { Refusal } from "./refusal.ts";
 
 const DEFAULT_PATH = "tallyhook.yaml";
+const MENDINGS_MAX = 3;
 const VARIABLE = /\$(\$?)\{(\w+)\}/g;
 
 type Path = PropertyKey[];
@@ -30,12 +31,14 @@ export function readConfigFile<Schema extends z.ZodType>(
   );
   if (unset.length > 0) throw refusal(file, unset);
 
-  const first = schema.safeParse(filled, { reportInput: true });
-  if (first.success) return first.data;
-  const issues = first.error.issues.flatMap(closestIssues);
-  const second = schema.safeParse(withScalars(filled, issues), { reportInput: true });
-  if (second.success) return second.data;
-  throw refusal(file, second.error.issues.flatMap(closestIssues).flatMap(describeIssue));
+  // Mending a source's provider can bring its other settings' faults to light.
+  for (let config = filled, mendings = 0; ; mendings += 1) {
+    const result = schema.safeParse(config, { reportInput: true });
+    if (result.success) return result.data;
+    const issues = result.error.issues.flatMap(closestIssues);
+    if (mendings === MENDINGS_MAX) throw refusal(file, issues.flatMap(describeIssue));
+    config = mend(config, issues);
+  }
 }
 
 function refusal(file: string, problems: string[]): Refusal {
@@ -45,7 +48,7 @@ function refusal(file: string, problems: string[]): Refusal {
 
 function readText(file: string, optional: boolean): string {
   try {
-    return readFileSync(file, "utf8");
+    return readFileSync(file, "utf8").replace(/\r\n?/g, "\n");
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" && optional) return "";
@@ -90,16 +93,20 @@ function mapStrings(
   );
 }
 
-/** The environment holds only text, so text is read as a number or boolean where one is wanted. */
-function withScalars(config: unknown, issues: z.core.$ZodIssue[]): unknown {
-  const wanted = new Map(
-    issues.map((issue) => [keyOf(issue.path), issue.code === "invalid_type" && issue.expected]),
-  );
+/**
+ * The environment holds only text, so text is read as a number or boolean where one is wanted. A
+ * keyword may be in any letter case.
+ */
+function mend(config: unknown, issues: z.core.$ZodIssue[]): unknown {
+  const byKey = new Map(issues.map((issue) => [keyOf(issue.path), issue]));
   return mapStrings(config, [], (text, path) => {
-    const type = wanted.get(keyOf(path));
+    const issue = byKey.get(keyOf(path));
+    if (issue === undefined) return text;
+    const type = issue.code === "invalid_type" && issue.expected;
     if (type === "number" && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
     if (type === "boolean" && /^(true|false)$/.test(text)) return text === "true";
-    return text;
+    const keywords = "values" in issue ? issue.values : "options" in issue ? issue.options : [];
+    return keywords?.find((word) => String(word).toLowerCase() === text.toLowerCase()) ?? text;
   });
 }
 

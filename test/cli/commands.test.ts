@@ -18,6 +18,7 @@ test("the demo pages for the short statement and resolves, and never touches DAT
     /asset:bank:main +397\.62 EUR[^]*Nobody was paged[^]*trigger.*po_second is 12\.50 EUR short[^]*got: resolve[^]*npm start/,
   );
   assert.equal(stdout.match(/trigger/g).length, 1);
+  assert.doesNotMatch(stdout, /anchors_unseen/);
 });
 
 test("init writes a configuration that doctor accepts, and a bad one stops start-up by key", async () => {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { z } from "zod";
 import { readConfigFile } from "../../src/platform/config-file.ts";
+import { loadConfig } from "../../src/service/config.ts";
 import { scratchFolder } from "../support/servers.ts";
 
 const source = z.union([
@@ -72,3 +73,13 @@ for (const { text, says } of refusals) {
     );
   });
 }
+
+test("keywords in another letter case, and old Mac line endings, change nothing", () => {
+  const text = stripe("secrets: [Secret]\n    mode: test");
+  const load = (written) => {
+    writeFileSync(file, written);
+    return loadConfig({ TALLYHOOK_CONFIG: file });
+  };
+  const typed = text.replace("stripe", "Stripe").replace("test", "TEST").replaceAll("\n", "\r");
+  assert.deepEqual(load(typed), load(text));
+});

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { createKey } from "../../access/keys.ts";
+import { makeKeyFile } from "../../anchors/signers/key-file.ts";
 import { createServer } from "../../http/server.ts";
 import { createLogger } from "../../platform/log.ts";
 import { configSchema } from "../../service/config.ts";
@@ -36,6 +37,8 @@ export async function onStage(play: (stage: Stage) => Promise<void>): Promise<vo
   await once(pager.listen(0, "127.0.0.1"), "listening");
   const pagerUrl = `http://127.0.0.1:${(pager.address() as AddressInfo).port}/v2/enqueue`;
   const owner = "liability:wallet:{metadata.user_id}";
+  const keyPath = join(folder, "anchor-key.pem");
+  await makeKeyFile(keyPath);
   const config = configSchema.parse({
     sources: {
       stripe: { provider: "stripe", secrets: [WEBHOOK_SECRET], owner, bank: "main" },
@@ -43,7 +46,7 @@ export async function onStage(play: (stage: Stage) => Promise<void>): Promise<vo
     },
     paging: [{ type: "pagerduty", key: "0".repeat(32), url: pagerUrl }],
     anchors: {
-      signer: { type: "file", path: join(folder, "anchor-key.pem") },
+      signer: { type: "file", path: keyPath },
       store: { type: "folder", path: join(folder, "anchors") },
     },
   });
