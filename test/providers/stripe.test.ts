@@ -134,6 +134,16 @@ test("before basil, the refund that a partial capture makes is not taken twice",
   assertBooks([...events, rows], sales(600));
 });
 
+test("a partial capture that made no refund stays partial, whatever the endpoint's version", () => {
+  const charge = stripeCharge("1", 1000, { amount_captured: 900 });
+  const events = [
+    told("charge.captured", charge, OLD),
+    told("refund.created", stripeRefund("re_1", "1", 500), OLD),
+    told("charge.refunded", { ...charge, amount_refunded: 500 }, OLD),
+  ];
+  assertBooks(events, sales(400));
+});
+
 test("before basil, the refund that a cancellation makes books nothing", () => {
   const charge = stripeCharge("1", 1000, { captured: false });
   const authorised = told("charge.succeeded", charge, OLD);

@@ -123,10 +123,10 @@ function chargeFacts(event: StripeEvent): Fact[] {
 function bookedAsCaptured(charge: z.infer<typeof objects.charge>, event: StripeEvent): number {
   const captured = charge.amount_captured ?? charge.amount;
   const rest = charge.amount - captured;
+  // An old endpoint's version proves nothing alone, because a newer client may have captured.
+  const atCapture = event.type === "charge.captured" || (event.apiVersion ?? "") < BASIL;
   const restWasRefunded =
-    charge.amount_refunded > captured ||
-    (event.type === "charge.captured" && charge.amount_refunded === rest) ||
-    ((event.apiVersion ?? "") < BASIL && charge.amount_refunded >= rest);
+    charge.amount_refunded > captured || (atCapture && charge.amount_refunded === rest);
   return restWasRefunded ? charge.amount : captured;
 }
 
