@@ -2,7 +2,9 @@
 const layers = [
   ["cli", "index.ts"],
   ["http", "worker"],
+  ["console"],
   ["service"],
+  ["finance"],
   ["reconcile", "streams"],
   ["inbox", "anchors", "paging"],
   ["matching"],
