@@ -1,11 +1,26 @@
 CREATE SCHEMA "tallyhook";
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."sessions" (
+	"id" text PRIMARY KEY NOT NULL,
+	"key_id" uuid NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL,
+	"note" text
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."uploads" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"session_id" text NOT NULL,
+	"name" text NOT NULL,
+	"bytes" "bytea" NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."api_keys" (
 	"id" uuid PRIMARY KEY NOT NULL,
 	"tenant" text NOT NULL,
 	"role" text NOT NULL,
 	"name" text,
 	"secret_hash" "bytea" NOT NULL,
+	"created_by" uuid,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"revoked_at" timestamp with time zone,
 	CONSTRAINT "api_keys_secretHash_unique" UNIQUE("secret_hash")
@@ -29,7 +44,8 @@ CREATE TABLE "tallyhook"."break_history" (
 	"break_id" bigint NOT NULL,
 	"at" timestamp with time zone DEFAULT now() NOT NULL,
 	"action" text NOT NULL,
-	"note" text NOT NULL
+	"note" text NOT NULL,
+	"actor" text
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."breaks" (
@@ -48,6 +64,8 @@ CREATE TABLE "tallyhook"."breaks" (
 	"last_action" text NOT NULL,
 	"opened_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"closed_at" timestamp with time zone,
+	"snoozed_until" timestamp with time zone,
+	"accepted" boolean DEFAULT false NOT NULL,
 	CONSTRAINT "breaks_key_unique" UNIQUE("key")
 );
 --> statement-breakpoint
@@ -508,9 +526,13 @@ CREATE TABLE "tallyhook"."stream_cursors" (
 	"moved_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
+ALTER TABLE "tallyhook"."sessions" ADD CONSTRAINT "sessions_key_id_api_keys_id_fk" FOREIGN KEY ("key_id") REFERENCES "tallyhook"."api_keys"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "tallyhook"."uploads" ADD CONSTRAINT "uploads_session_id_sessions_id_fk" FOREIGN KEY ("session_id") REFERENCES "tallyhook"."sessions"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "tallyhook"."accounts" ADD CONSTRAINT "accounts_floor_group_id_floor_groups_id_fk" FOREIGN KEY ("floor_group_id") REFERENCES "tallyhook"."floor_groups"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
+CREATE INDEX "breaks_accepted" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE accepted;--> statement-breakpoint
+CREATE INDEX "breaks_queue" ON "tallyhook"."breaks" USING btree ("tenant","id") WHERE closed_at is null;--> statement-breakpoint
 CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree ("source","lane","id");--> statement-breakpoint
 CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
 CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint

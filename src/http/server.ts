@@ -1,3 +1,4 @@
+import { addConsole } from "../console/console.tsx";
 import { withDeadline } from "../platform/deadline.ts";
 import type { Service } from "../service/service.ts";
 import { type Api, createApi } from "./api.ts";
@@ -6,6 +7,7 @@ import { addFileRoutes } from "./file-routes.ts";
 import { addKeyRoutes } from "./key-routes.ts";
 import { addLedgerRoutes } from "./ledger-routes.ts";
 import { addMetricsRoutes } from "./metrics-routes.ts";
+import { asRefusal } from "./problems.ts";
 import { addStreamRoutes } from "./stream-routes.ts";
 import { addWebhookRoutes } from "./webhook-routes.ts";
 
@@ -21,6 +23,7 @@ export async function createServer(service: Service): Promise<Api> {
   addStreamRoutes(app, service);
   addMetricsRoutes(app, service);
   addHealthRoutes(app, service);
+  await addConsole(app, service, asRefusal);
   return app;
 }
 

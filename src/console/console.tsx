@@ -1,0 +1,60 @@
+import formbody from "@fastify/formbody";
+import multipart from "@fastify/multipart";
+import type { FastifyError, FastifyInstance } from "fastify";
+import type { Refusal } from "../platform/refusal.ts";
+import type { Service } from "../service/service.ts";
+import { SAFETY_HEADERS } from "./browser.ts";
+import { MULTIPART_LIMITS } from "./input.ts";
+import { Empty, Page } from "./kit/layout.tsx";
+import { addPages } from "./pages.ts";
+import { addSignIn } from "./sign-in.tsx";
+import { createSite, sendPage, UNLISTED } from "./site.tsx";
+import { ASSETS } from "./style/assets.ts";
+import type { Viewer } from "./viewer.ts";
+
+const TITLES: Record<number, string> = {
+  403: "Not allowed",
+  404: "Not found",
+  500: "Something went wrong",
+  503: "The database is away",
+};
+
+/** `asRefusal` says what a person may be told of an error, as it does for the API. */
+export async function addConsole(
+  server: FastifyInstance,
+  service: Service,
+  asRefusal: (error: FastifyError) => Refusal | undefined,
+): Promise<void> {
+  await server.register(async (app) => {
+    const sections: Viewer["sections"] = [];
+    app.removeAllContentTypeParsers();
+    await app.register(formbody);
+    await app.register(multipart, { limits: MULTIPART_LIMITS, throwFileSizeLimit: false });
+    app.decorateRequest("session");
+    app.addHook("onRequest", async (_, reply) => void reply.headers(SAFETY_HEADERS));
+
+    app.setErrorHandler((error: FastifyError, request, reply) => {
+      const refusal = asRefusal(error);
+      const route = `${request.method} ${request.routeOptions.url}`;
+      if (refusal === undefined) service.log.error({ err: error, route }, "request failed");
+      const status = refusal?.status ?? 500;
+      const page = (
+        <Page title={TITLES[status] ?? "That cannot be shown"}>
+          <Empty title={refusal?.message ?? "The server's log says why."}>
+            <a href="/">Go to the overview</a>
+          </Empty>
+        </Page>
+      );
+      reply.code(status).removeHeader("content-disposition");
+      return sendPage(reply, page, { sections });
+    });
+
+    for (const { path, type, text } of Object.values(ASSETS)) {
+      app.get(path, UNLISTED, (_, reply) =>
+        reply.type(type).header("cache-control", "max-age=31536000, immutable").send(text),
+      );
+    }
+    addSignIn(app, service);
+    addPages(createSite(app, service.db, sections), service);
+  });
+}

@@ -1,0 +1,63 @@
+import type { FastifyRequest } from "fastify";
+import type { z } from "zod";
+import { UPLOAD_MIB_MAX } from "../access/sessions/uploads.ts";
+import { Refusal } from "../platform/refusal.ts";
+
+/** A name that was sent more than once has a list. */
+export type Fields = Record<string, string | string[]>;
+
+export interface SentForm {
+  fields: Fields;
+  file?: { name: string; bytes: Buffer | "too_large" } | undefined;
+}
+
+export const MULTIPART_LIMITS = {
+  files: 1,
+  fields: 50,
+  fieldSize: 64 * 1024,
+  fileSize: UPLOAD_MIB_MAX * 1024 * 1024,
+};
+
+export async function readForm(request: FastifyRequest): Promise<SentForm> {
+  if (!request.isMultipart()) return { fields: { ...(request.body as Fields | undefined) } };
+  const form: SentForm = { fields: {} };
+  for await (const part of request.parts()) {
+    if (part.type === "field") {
+      form.fields[part.fieldname] = String(part.value);
+      continue;
+    }
+    const bytes = Buffer.concat(await part.file.toArray());
+    // A browser sends a nameless part when no file was chosen.
+    if (!part.filename) continue;
+    form.file = { name: part.filename, bytes: part.file.truncated ? "too_large" : bytes };
+  }
+  return form;
+}
+
+/** A blank field counts as absent, as a person means it. Names that start with `_` are ours. */
+export function parseFields<Schema extends z.ZodType>(
+  schema: Schema,
+  fields: Fields,
+): z.output<Schema> {
+  const filled: Fields = {};
+  for (const [field, sent] of Object.entries(fields)) {
+    if (field.startsWith("_")) continue;
+    const value = Array.isArray(sent) ? sent.map(tidy) : tidy(sent);
+    if (String(value).includes("\0")) {
+      throw new Refusal("invalid_request", `${field} must not contain a NUL.`, { field });
+    }
+    if (value !== "") filled[field] = value;
+  }
+  const parsed = schema.safeParse(filled);
+  if (parsed.success) return parsed.data;
+
+  const { path, message } = parsed.error.issues[0]!;
+  if (path.length === 0) throw new Refusal("invalid_request", message);
+  const field = String(path[0]);
+  const cause = field in filled ? `${field}: ${message}` : `${field} is required.`;
+  throw new Refusal("invalid_request", cause.replaceAll("_", " "), { field });
+}
+
+function tidy(text: string): string {
+  return text.trim().replaceAll("\r\n", "\n");
+}

@@ -1,0 +1,178 @@
+import { type ComponentChildren as Children, createContext } from "preact";
+import { useContext, useId } from "preact/hooks";
+import { z } from "zod";
+import { permits, type Role } from "../../access/roles.ts";
+import type { Fields } from "../input.ts";
+import { queryOf, useViewer } from "../viewer.ts";
+
+/** What a form's fields start with, and which of them was refused. */
+const Entered = createContext<{ fields?: Fields; field?: string | undefined }>({});
+
+/** For checkboxes that share a name: a browser sends none, one value or a list. */
+export function many<Item extends z.ZodType>(item: Item) {
+  return z.preprocess((sent) => [sent ?? []].flat(), z.array(item));
+}
+
+/** Whether the viewer's key has this role. */
+export function useRole(role: Role): boolean {
+  return permits(useViewer().session?.key.role ?? "read", role);
+}
+
+interface FormProps {
+  action: string;
+  /** Tells apart forms on one page that share an action. */
+  name?: string;
+  /** A key without this role is not shown the form. */
+  role?: Role;
+  /** Set it when the form holds a `FileField`. */
+  upload?: boolean;
+  /** Folds the form away under this heading, until it is asked for or refused. */
+  fold?: string;
+  children: Children;
+}
+
+export function Form({ action, name = action, role = "write", upload, fold, children }: FormProps) {
+  const { address, csrfToken, outcome } = useViewer();
+  if (!useRole(role)) return null;
+  const refused = outcome?.refused?.form === name ? outcome.refused : undefined;
+  const form = (
+    <form
+      class="form"
+      method="post"
+      action={action}
+      enctype={upload ? "multipart/form-data" : undefined}
+    >
+      <Hidden name="_csrf" value={csrfToken} />
+      <Hidden name="_from" value={address} />
+      <Hidden name="_form" value={name} />
+      {refused && (
+        <p class="refusal" tabindex={-1} autofocus>
+          {outcome?.message}
+        </p>
+      )}
+      <Entered value={refused ?? {}}>{children}</Entered>
+    </form>
+  );
+  if (fold === undefined) return form;
+  return (
+    <details class="fold" open={refused !== undefined}>
+      <summary>{fold}</summary>
+      {form}
+    </details>
+  );
+}
+
+/** Fields that set this page's query, and start with what it holds. */
+export function Filters({ submit = "Show", children }: { submit?: string; children: Children }) {
+  const fields = Object.fromEntries(queryOf(useViewer().address));
+  return (
+    <form class="row filters">
+      <Entered value={{ fields }}>{children}</Entered>
+      <Button quiet>{submit}</Button>
+    </form>
+  );
+}
+
+interface FieldProps {
+  name: string;
+  label: string;
+  hint?: Children;
+  /** What it holds until the person changes it. */
+  value?: string | undefined;
+  required?: boolean;
+}
+
+function useField({ name, label, hint, value, required }: FieldProps) {
+  const id = useId();
+  const { fields, field } = useContext(Entered);
+  const attributes = {
+    id,
+    name,
+    required,
+    "aria-invalid": field === name || undefined,
+    "aria-describedby": hint ? `${id}-hint` : undefined,
+  };
+  const labelled = (control: Children) => (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {control}
+      {hint && <small id={`${id}-hint`}>{hint}</small>}
+    </div>
+  );
+  return { attributes, value: fields?.[name]?.toString() ?? value, labelled };
+}
+
+export function Field(
+  props: FieldProps & { type?: "date" | "amount" | "lines"; placeholder?: string },
+) {
+  const { attributes, value, labelled } = useField(props);
+  const { type, placeholder } = props;
+  const all = { ...attributes, value, placeholder };
+  if (type === "lines") return labelled(<textarea {...all} rows={3} />);
+  if (type === "date") return labelled(<input {...all} type="date" />);
+  return labelled(<input {...all} inputmode={type === "amount" ? "decimal" : undefined} />);
+}
+
+/** An option is a value, or a value and its label. */
+export function Select(
+  props: FieldProps & { options: readonly (string | readonly [string, string])[] },
+) {
+  const { attributes, value, labelled } = useField(props);
+  const pairs = props.options.map((each) => (typeof each === "string" ? [each, each] : each));
+  return labelled(
+    <select {...attributes}>
+      {pairs.map(([option, label]) => (
+        <option value={option} selected={option === value}>
+          {label}
+        </option>
+      ))}
+    </select>,
+  );
+}
+
+export function FileField(props: Pick<FieldProps, "label" | "hint">) {
+  const { attributes, labelled } = useField({ ...props, name: "file", required: true });
+  return labelled(<input {...attributes} type="file" />);
+}
+
+/** `bare` keeps the label for screen readers only, as in a table's row. */
+export function Checkbox(props: { name: string; value?: string; label: string; bare?: boolean }) {
+  const { name, value = "true", label, bare } = props;
+  const checked = [useContext(Entered).fields?.[name]].flat().includes(value);
+  return (
+    <label class="checkbox">
+      <input type="checkbox" name={name} value={value} checked={checked} />
+      <span class={bare ? "unseen" : undefined}>{label}</span>
+    </label>
+  );
+}
+
+export function Hidden({ name, value }: { name: string; value: string | undefined }) {
+  return <input type="hidden" name={name} value={value} />;
+}
+
+interface ButtonProps {
+  /** For anything but the form's main action. */
+  quiet?: boolean;
+  /** Sends the form here, in place of its own action. */
+  action?: string;
+  name?: string;
+  value?: string;
+  children: Children;
+}
+
+export function Button({ quiet, action, name, value, children }: ButtonProps) {
+  return (
+    <button class={quiet ? "button" : "button main"} formaction={action} name={name} value={value}>
+      {children}
+    </button>
+  );
+}
+
+export function LinkButton({ href, children }: { href: string; children: Children }) {
+  return (
+    <a class="button" href={href}>
+      {children}
+    </a>
+  );
+}

@@ -1,0 +1,79 @@
+import type { ComponentChildren as Children } from "preact";
+import { queryOf, useViewer } from "../viewer.ts";
+import { Empty } from "./layout.tsx";
+import { href } from "./text.tsx";
+
+export interface Column<Row> {
+  label: string;
+  cell: (row: Row) => Children;
+  /** Amounts and counts line up on the right. */
+  numeric?: boolean;
+}
+
+interface TableProps<Row> {
+  /** What the table lists, for a screen reader. */
+  label: string;
+  rows: readonly Row[];
+  columns: Column<Row>[];
+  /** Shown in place of a table with no rows. */
+  empty?: Children;
+  /** Rows set apart at the foot. */
+  totals?: readonly Row[];
+  /** The next page's `cursor`, or null on the last page. Leave it out if there are no pages. */
+  next?: string | null;
+}
+
+/** On a phone each row becomes a card, with the columns' labels beside their values. */
+export function Table<Row>({ label, rows, columns, empty, totals, next }: TableProps<Row>) {
+  if (rows.length === 0) {
+    return typeof empty === "string" ? <Empty title={empty} /> : <>{empty}</>;
+  }
+  const rowOf = (row: Row) => (
+    <tr>
+      {columns.map(({ label, cell, numeric }) => (
+        <td class={numeric ? "numeric" : undefined} data-label={label}>
+          <div>{cell(row)}</div>
+        </td>
+      ))}
+    </tr>
+  );
+  return (
+    <div class="table">
+      <table aria-label={label}>
+        <thead>
+          <tr>
+            {columns.map(({ label, numeric }) => (
+              <th scope="col" class={numeric ? "numeric" : undefined}>
+                {label}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{rows.map(rowOf)}</tbody>
+        {totals && <tfoot>{totals.map(rowOf)}</tfoot>}
+      </table>
+      {next !== undefined && <Paging next={next} />}
+    </div>
+  );
+}
+
+function Paging({ next }: { next: string | null }) {
+  const { address } = useViewer();
+  const { cursor, ...query } = Object.fromEntries(queryOf(address));
+  const path = address.replace(/\?.*/, "");
+  if (cursor === undefined && next === null) return null;
+  return (
+    <div class="row paging">
+      {cursor !== undefined && (
+        <a class="button" href={href(path, query)}>
+          First page
+        </a>
+      )}
+      {next !== null && (
+        <a class="button" rel="next" href={href(path, { ...query, cursor: next })}>
+          Next page
+        </a>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,75 @@
+import type { FastifyInstance } from "fastify";
+import { findKeys } from "../access/keys.ts";
+import { endSession, findSession, newToken, startSession } from "../access/sessions/sessions.ts";
+import type { Service } from "../service/service.ts";
+import { csrfTokenFor, giveToken, localPath, refuseForgery, tokenOf } from "./browser.ts";
+import type { Fields } from "./input.ts";
+import { Button, Hidden } from "./kit/form.tsx";
+import { Page, Panel } from "./kit/layout.tsx";
+import { sendPage, UNLISTED } from "./site.tsx";
+import { useViewer } from "./viewer.ts";
+
+export function addSignIn(app: FastifyInstance, { db }: Service): void {
+  app.get("/sign-in", UNLISTED, async (request, reply) => {
+    const next = localPath((request.query as Fields).next);
+    // A token with no session behind it ties this form to this browser.
+    const token = tokenOf(request) ?? newToken();
+    if (await findSession(db, token)) return reply.redirect(next, 303);
+    giveToken(reply, token);
+    return sendPage(reply, <SignIn next={next} />, { csrfToken: csrfTokenFor(token) });
+  });
+
+  app.post("/sign-in", UNLISTED, async (request, reply) => {
+    const fields = (request.body ?? {}) as Fields;
+    refuseForgery(request, fields._csrf);
+    const next = localPath(fields.next);
+    const [key] = await findKeys(db, [String(fields.key).trim()]);
+    if (key === undefined) return sendPage(reply.code(401), <SignIn next={next} refused />, {});
+    giveToken(reply, await startSession(db, key));
+    return reply.redirect(next, 303);
+  });
+
+  app.post("/sign-out", UNLISTED, async (request, reply) => {
+    const token = tokenOf(request);
+    if (token !== undefined) {
+      refuseForgery(request, (request.body as Fields | undefined)?._csrf);
+      await endSession(db, token);
+      giveToken(reply, "");
+    }
+    return reply.redirect("/sign-in", 303);
+  });
+}
+
+function SignIn({ next, refused }: { next: string; refused?: boolean }) {
+  return (
+    <Page title="Sign in">
+      <Panel>
+        <form method="post" action="/sign-in" class="form">
+          <Hidden name="_csrf" value={useViewer().csrfToken} />
+          <Hidden name="next" value={next} />
+          {refused && (
+            <p class="notice bad" role="alert">
+              That key is unknown or revoked.
+            </p>
+          )}
+          <div class="field">
+            <label for="key">API key</label>
+            <input
+              id="key"
+              name="key"
+              type="password"
+              autocomplete="current-password"
+              aria-describedby="key-hint"
+              required
+              autofocus
+            />
+            <small id="key-hint">
+              <code>tallyhook keys create --role write</code> makes one.
+            </small>
+          </div>
+          <Button>Sign in</Button>
+        </form>
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,191 @@
+import { Readable } from "node:stream";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { VNode } from "preact";
+import { renderToString } from "preact-render-to-string";
+import { z } from "zod";
+import type { Key } from "../access/keys.ts";
+import { permits, type Role } from "../access/roles.ts";
+import { findSession, leaveNote, type Session } from "../access/sessions/sessions.ts";
+import { findUpload, keepUpload, type Upload, UPLOAD_MIB_MAX } from "../access/sessions/uploads.ts";
+import type { Database } from "../platform/database.ts";
+import { Refusal } from "../platform/refusal.ts";
+import { csrfTokenFor, localPath, refuseForgery, tokenOf } from "./browser.ts";
+import { type Fields, parseFields, readForm, type SentForm } from "./input.ts";
+import { href } from "./kit/text.tsx";
+import { type Outcome, type Viewer, ViewerContext } from "./viewer.ts";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    /** Set on the console's routes once the cookie is known to be good. */
+    session: Session;
+  }
+}
+
+type Awaitable<T> = T | Promise<T>;
+/** `/breaks/:id` gives `id`. */
+type ParamNames<Path> = Path extends `${string}:${infer Name}/${infer Rest}`
+  ? Name | ParamNames<Rest>
+  : Path extends `${string}:${infer Name}`
+    ? Name
+    : never;
+
+interface Visit<Path> {
+  key: Key;
+  params: Record<ParamNames<Path>, string>;
+}
+
+interface Reading<Path, Query> extends Visit<Path> {
+  query: z.output<Query>;
+}
+
+interface Submission<Path, Input> extends Visit<Path> {
+  input: z.output<Input>;
+  /** The file that was chosen, or the earlier one that a field named `upload` gives the id of. */
+  upload: () => Promise<Upload>;
+}
+
+/** A message to show at `to` (by default, the form's own page), or a page to show at once. */
+type Done = { message: string; to?: string } | VNode;
+
+interface Download {
+  name: string;
+  text: AsyncIterable<string | Buffer> | Iterable<string>;
+}
+
+export interface Site {
+  /** Any key may see it. `section` puts it in the navigation. */
+  page<Path extends string, Query extends z.ZodType>(
+    path: Path,
+    options: { section?: string; query?: Query },
+    show: (visit: Reading<Path, Query>) => Awaitable<VNode>,
+  ): void;
+  /** A `Refusal` sends the person back to the form, which shows it and keeps what was typed. */
+  action<Path extends string, Input extends z.ZodType>(
+    path: Path,
+    options: { role: Exclude<Role, "read">; input?: Input },
+    act: (submission: Submission<Path, Input>) => Promise<Done>,
+  ): void;
+  download<Path extends string, Query extends z.ZodType>(
+    path: Path,
+    options: { query?: Query },
+    open: (visit: Reading<Path, Query>) => Awaitable<Download>,
+  ): void;
+}
+
+export const UNLISTED = { schema: { hide: true } };
+
+export function sendPage(reply: FastifyReply, page: VNode, viewer: Partial<Viewer>): FastifyReply {
+  const { request } = reply;
+  const value: Viewer = {
+    session: request.session,
+    address: request.url,
+    csrfToken: csrfTokenFor(tokenOf(request) ?? ""),
+    sections: [],
+    ...viewer,
+  };
+  const html = renderToString(<ViewerContext value={value}>{page}</ViewerContext>);
+  return reply.type("text/html; charset=utf-8").send(`<!doctype html>${html}`);
+}
+
+/** Pages, form actions and downloads, each behind the session, and actions behind a role too. */
+export function createSite(app: FastifyInstance, db: Database, sections: Viewer["sections"]): Site {
+  const guarded = (role: Role) => ({ ...UNLISTED, onRequest: admit(db, role) });
+  return {
+    page(path, { section, query }, show) {
+      if (section !== undefined) sections.push({ label: section, path });
+      app.get(path, guarded("read"), async (request, reply) => {
+        const { session } = request;
+        if (session.note !== null) await leaveNote(db, session, null);
+        const outcome = session.note === null ? undefined : (JSON.parse(session.note) as Outcome);
+        return sendPage(reply, await show(readingOf(request, query)), { sections, outcome });
+      });
+    },
+
+    action(path, { role, input }, act) {
+      app.post(path, guarded(role), async (request, reply) => {
+        const form = await readForm(request);
+        refuseForgery(request, form.fields._csrf);
+        const from = localPath(form.fields._from);
+        const goTo = async (address: string, outcome: Outcome) => {
+          await leaveNote(db, request.session, JSON.stringify(outcome));
+          return reply.redirect(address, 303);
+        };
+        try {
+          const done = await act({
+            ...visitOf(request),
+            input: parseOptional(input, form.fields),
+            upload: () => uploadOf(db, request.session, form),
+          });
+          if (!("message" in done)) return sendPage(reply, done, { sections, address: from });
+          return await goTo(done.to ?? from, { message: done.message });
+        } catch (error) {
+          if (!(error instanceof Refusal)) throw error;
+          return goTo(from, refusalOf(error, form.fields));
+        }
+      });
+    },
+
+    download(path, { query }, open) {
+      app.get(path, guarded("read"), async (request, reply) => {
+        const { name, text } = await open(readingOf(request, query));
+        return reply
+          .type(`text/${name.endsWith(".csv") ? "csv" : "plain"}; charset=utf-8`)
+          .header("content-disposition", `attachment; filename="${name.replace(/[^\w.-]/g, "-")}"`)
+          .send(Readable.from(text, { objectMode: false }));
+      });
+    },
+  };
+}
+
+/** Runs before the body is read, so a stranger cannot make the server take in a file. */
+function admit(db: Database, needed: Role) {
+  return async (request: FastifyRequest, reply: FastifyReply) => {
+    const token = tokenOf(request);
+    const session = token === undefined ? undefined : await findSession(db, token);
+    if (session === undefined) {
+      const next = request.method === "POST" ? refererOf(request) : request.url;
+      return reply.redirect(href("/sign-in", { next: next === "/" ? undefined : next }), 303);
+    }
+    request.session = session;
+    if (permits(session.key.role, needed)) return;
+    const message = `This needs a key with the ${needed} role, and yours has ${session.key.role}.`;
+    throw new Refusal("forbidden", message, { status: 403 });
+  };
+}
+
+function refererOf({ headers }: FastifyRequest): string {
+  const url = URL.parse(headers.referer ?? "");
+  return url === null ? "/" : url.pathname + url.search;
+}
+
+function visitOf<Path>(request: FastifyRequest): Visit<Path> {
+  const params = request.params as Visit<Path>["params"];
+  parseFields(z.unknown(), params);
+  return { key: request.session.key, params };
+}
+
+function readingOf<Path, Query extends z.ZodType>(
+  request: FastifyRequest,
+  query: Query | undefined,
+): Reading<Path, Query> {
+  return { ...visitOf(request), query: parseOptional(query, request.query as Fields) };
+}
+
+function parseOptional<Schema extends z.ZodType>(schema: Schema | undefined, fields: Fields) {
+  return parseFields(schema ?? z.unknown(), fields) as z.output<Schema>;
+}
+
+function refusalOf({ message, field }: Refusal, { _form, _csrf, ...fields }: Fields): Outcome {
+  return { message, refused: { form: String(_form), field, fields } };
+}
+
+async function uploadOf(db: Database, session: Session, { fields, file }: SentForm) {
+  if (file === undefined) {
+    if (typeof fields.upload === "string") return findUpload(db, session, fields.upload);
+    throw new Refusal("no_file", "Choose a file.", { field: "file" });
+  }
+  const { name, bytes } = file;
+  if (bytes !== "too_large") return keepUpload(db, session, { name, bytes });
+  const message = `${name} is over the console's limit of ${UPLOAD_MIB_MAX} MiB. Use the command line.`;
+  throw new Refusal("file_too_large", message, { field: "file" });
+}

@@ -1,0 +1,41 @@
+/** Fields, buttons and folds. */
+export const CONTROLS = `
+input, select, textarea, .button, ::file-selector-button {
+  min-height: 2.25rem; padding: 0.3125rem 0.75rem; font: inherit; color: inherit;
+  background: var(--surface); border: 1px solid var(--edge); border-radius: 0.4375rem;
+}
+input, select, textarea { width: 100%; min-width: 0; }
+::placeholder { color: var(--muted); }
+input[type="file"] { padding: 0.75rem; border-style: dashed; }
+::file-selector-button { margin-right: 0.75rem; background: var(--tint); }
+[aria-invalid] { border-color: var(--bad); box-shadow: 0 0 0 1px var(--bad); }
+
+.button {
+  display: inline-flex; align-items: center; justify-self: start; white-space: nowrap;
+  border-color: var(--line); background: var(--tint);
+  font-weight: 500; text-decoration: none; cursor: pointer;
+}
+.button:hover { border-color: var(--edge); }
+.button.main { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
+
+.field { display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.25rem; max-width: 32rem; }
+.field label { font-size: 0.875rem; font-weight: 500; }
+.row:has(> .field) { align-items: end; }
+.row > .field { flex: 1 1 9rem; max-width: 16rem; }
+.checkbox { display: inline-flex; align-items: center; gap: 0.5rem; position: relative; }
+.checkbox input { width: 1.125rem; height: 1.125rem; min-height: 0; margin: 0; flex: none; }
+.checkbox { accent-color: var(--accent); vertical-align: middle; }
+.refusal { color: var(--bad); font-weight: 500; outline: none; scroll-margin-block: 30vh; }
+
+.fold > summary { padding-block: 0.25rem; color: var(--accent); font-weight: 500; cursor: pointer; }
+.fold[open] > summary { margin-bottom: 0.5rem; }
+
+@media (max-width: 48rem) {
+  /* A phone zooms in on any field whose text is smaller than this. */
+  input, select, textarea { font-size: 1rem; }
+  input, select, .button { min-height: 2.75rem; }
+  .account .button { min-height: 2.25rem; }
+  .checkbox input { width: 1.5rem; height: 1.5rem; }
+  .fold > summary { padding-block: 0.5rem; }
+}
+`;
