@@ -47,13 +47,14 @@ const ofTenant = (tenant?: string) =>
 export async function createKey(
   db: Sql,
   request: z.infer<typeof keyRequest> & { tenant: string },
+  createdBy?: string,
 ): Promise<KeyView & { secret: string }> {
   const checked = keyRequest.extend({ tenant: label }).safeParse(request);
   if (!checked.success) throw new Refusal("invalid_request", z.prettifyError(checked.error));
   const secret = `thk_${randomBytes(32).toString("hex")}`;
   const [key] = await db.orm
     .insert(apiKeys)
-    .values({ ...checked.data, id: uuidv7(), secretHash: hashOf(secret) })
+    .values({ ...checked.data, id: uuidv7(), createdBy, secretHash: hashOf(secret) })
     .returning(shown);
   return { ...key!, secret };
 }

@@ -96,6 +96,15 @@ export async function closeBreakByHand(
   });
 }
 
+const WORSE = `
+  coalesce(abs(excluded.amount_minor), 0) > coalesce(abs(b.amount_minor), 0)
+  or b.severity = 'notice' and excluded.severity = 'page'`;
+
+// A summary may quote a date that moves on, so it decides only where there is no amount.
+const SAME = `
+  (b.amount_minor, b.currency) is not distinct from (excluded.amount_minor, excluded.currency)
+  and (b.amount_minor is not null or b.summary = excluded.summary)`;
+
 const CHANGE_BREAKS = `
   with found as (
     select decode(hash, 'hex') as key, tenant, kind, source, subject, severity, cause, summary,
@@ -108,15 +117,15 @@ const CHANGE_BREAKS = `
     select decode(hash, 'hex') as key from unnest($12::text[]) as hash
     union
     select key from tallyhook.breaks
-    where closed_at is null and kind = any($13::text[]) and ($14::text is null or source = $14)
-      and opened_at <= $16::timestamptz
+    where (closed_at is null or accepted) and kind = any($13::text[])
+      and ($14::text is null or source = $14) and opened_at <= $16::timestamptz
     except
     select key from found
   ), gone as (
     select key, tenant, kind, source, subject, severity, cause, summary,
-           amount_minor, currency, evidence, now()
+           amount_minor, currency, evidence, coalesce(closed_at, clock_timestamp())
     from tallyhook.breaks join gone_keys using (key)
-    where closed_at is null
+    where closed_at is null or accepted
   ), changed as (
     insert into tallyhook.breaks as b (key, tenant, kind, source, subject, severity, cause, summary,
                                        amount_minor, currency, evidence, closed_at, last_action)
@@ -126,19 +135,25 @@ const CHANGE_BREAKS = `
       severity = excluded.severity, cause = excluded.cause, summary = excluded.summary,
       amount_minor = excluded.amount_minor, currency = excluded.currency,
       evidence = excluded.evidence, closed_at = excluded.closed_at,
-      opened_at = case when b.closed_at is null then b.opened_at else now() end,
+      opened_at = case when b.closed_at is not null and excluded.closed_at is null then now()
+                       else b.opened_at end,
+      snoozed_until = case when excluded.closed_at is null and not (${WORSE})
+                           then b.snoozed_until end,
+      accepted = false,
       last_action = case when excluded.closed_at is not null then 'closed'
                          when b.closed_at is not null then 'reopened' else 'changed' end
-    where b.closed_at is null and excluded.closed_at is not null
-       or b.closed_at <= $16 and excluded.closed_at is null
+    where (b.closed_at is null or b.accepted) and excluded.closed_at is not null
+       or b.closed_at <= $16 and excluded.closed_at is null and not (b.accepted and ${SAME})
        or b.closed_at is null
           and (b.severity, b.cause, b.summary, b.amount_minor, b.currency) is distinct from
               (excluded.severity, excluded.cause, excluded.summary, excluded.amount_minor,
                excluded.currency)
-    returning id, last_action, summary
+    returning id, last_action, summary, closed_at
   )
   insert into tallyhook.break_history (break_id, action, note)
-  select id, last_action, case when last_action = 'closed' then $15 else summary end from changed`;
+  select id, last_action, case when last_action = 'closed' then $15 else summary end from changed
+  -- An accepted break whose cause has gone was closed long ago.
+  where closed_at is null or closed_at >= statement_timestamp()`;
 
 function hashOf({ tenant, kind, source, subject }: BreakKey): string {
   const key = JSON.stringify([tenant, kind, source, subject]);

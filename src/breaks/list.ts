@@ -1,4 +1,4 @@
-import { and, count, eq, gt, inArray, isNotNull, isNull } from "drizzle-orm";
+import { and, count, eq, gt, inArray, isNotNull, isNull, not, sql as fragment } from "drizzle-orm";
 import { z } from "zod";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
@@ -6,10 +6,14 @@ import { breakHistory, breaks } from "./tables.ts";
 
 export interface BreakFilter {
   tenant?: string | undefined;
+  ids?: readonly string[] | undefined;
   kinds?: readonly string[] | undefined;
   severity?: "page" | "notice" | undefined;
   source?: string | undefined;
   subjects?: readonly string[] | undefined;
+  /** Text that the subject or summary contains, in any case. */
+  text?: string | undefined;
+  snoozed?: boolean | undefined;
   /** Open, unless told otherwise. */
   status?: "open" | "closed" | "all" | undefined;
   cursor?: string | undefined;
@@ -29,12 +33,23 @@ export const breakView = z.object({
   evidence: z.record(z.string(), z.unknown()),
   opened_at: z.string(),
   closed_at: z.string().nullable(),
-  history: z.array(z.object({ at: z.string(), action: z.string(), note: z.string() })),
+  snoozed_until: z.string().nullable(),
+  history: z.array(
+    z.object({
+      at: z.string(),
+      action: z.string(),
+      note: z.string(),
+      actor: z.string().nullable().describe("Who did it; null where tallyhook did"),
+    }),
+  ),
 });
 
 export type Break = z.infer<typeof breakView>;
 
 const LIMIT_DEFAULT = 100;
+const ID = /^\d{1,18}$/;
+
+const isSnoozed = fragment<boolean>`coalesce(${breaks.snoozedUntil} > now(), false)`;
 
 /** Breaks as users see them, in the order first found, each with its history. */
 export async function listBreaks(sql: Sql, filter: BreakFilter = {}) {
@@ -65,30 +80,51 @@ export async function listBreaks(sql: Sql, filter: BreakFilter = {}) {
     evidence: row.evidence,
     opened_at: isoOf(row.openedAt),
     closed_at: row.closedAt && isoOf(row.closedAt),
+    snoozed_until:
+      row.snoozedUntil && Date.parse(row.snoozedUntil) > Date.now()
+        ? isoOf(row.snoozedUntil)
+        : null,
     history: history
       .filter((event) => event.breakId === row.id)
-      .map(({ at, action, note }) => ({ at: isoOf(at), action, note })),
+      .map(({ at, action, note, actor }) => ({ at: isoOf(at), action, note, actor })),
   }));
   return { data, next: rows.length > limit ? String(ids.at(-1)) : null };
 }
 
+/** These breaks, open or closed. Another tenant's does not exist. */
+export async function readBreaks(sql: Sql, tenant: string | undefined, ids: readonly string[]) {
+  const filter = { tenant, ids: ids.filter((id) => ID.test(id)), limit: ids.length };
+  const { data } = await listBreaks(sql, { ...filter, status: "all" });
+  return ids.map((id) => {
+    const found = data.find((each) => each.id === id);
+    if (found) return found;
+    throw new Refusal("unknown_break", `No break has the id ${id}.`, { status: 404 });
+  });
+}
+
 /** How many breaks are open, by kind and severity. */
-export function countOpenBreaks(sql: Sql) {
+export function countOpenBreaks(sql: Sql, tenant?: string) {
   return sql.orm
     .select({ kind: breaks.kind, severity: breaks.severity, count: count() })
     .from(breaks)
-    .where(isNull(breaks.closedAt))
+    .where(matching({ tenant }))
     .groupBy(breaks.kind, breaks.severity)
     .orderBy(breaks.kind);
 }
 
 function matching(filter: BreakFilter) {
-  const { tenant, kinds, severity, source, subjects, status = "open", cursor } = filter;
-  if (cursor !== undefined && !/^\d{1,18}$/.test(cursor)) {
+  const { tenant, ids, kinds, severity, source, subjects, text, snoozed, cursor } = filter;
+  const { status = "open" } = filter;
+  if (cursor !== undefined && !ID.test(cursor)) {
     throw new Refusal("bad_cursor", "cursor is not one that this list gave", { field: "cursor" });
   }
   return and(
     tenant === undefined ? undefined : eq(breaks.tenant, tenant),
+    ids === undefined ? undefined : inArray(breaks.id, ids.map(BigInt)),
+    text === undefined
+      ? undefined
+      : fragment`strpos(lower(${breaks.subject} || ' ' || ${breaks.summary}), lower(${text})) > 0`,
+    snoozed === undefined ? undefined : snoozed ? isSnoozed : not(isSnoozed),
     kinds === undefined ? undefined : inArray(breaks.kind, [...kinds]),
     severity === undefined ? undefined : eq(breaks.severity, severity),
     source === undefined ? undefined : eq(breaks.source, source),

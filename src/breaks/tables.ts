@@ -1,8 +1,21 @@
 import { sql } from "drizzle-orm";
-import { bigint, index, json, numeric, text } from "drizzle-orm/pg-core";
+import { bigint, boolean, index, json, numeric, text } from "drizzle-orm/pg-core";
 import { bytea, instant, tallyhook } from "../platform/schema.ts";
 
-export type BreakAction = "opened" | "changed" | "closed" | "reopened";
+type Change = "opened" | "changed" | "closed" | "reopened";
+
+/** What a person did about a break. */
+export type Deed =
+  | "matched"
+  | "booked"
+  | "assigned"
+  | "written_off"
+  | "voided"
+  | "undone"
+  | "commented"
+  | "snoozed"
+  | "requested"
+  | "rejected";
 
 /** One row for each break key, open or closed. A break that recurs keeps its row. */
 export const breaks = tallyhook.table(
@@ -23,13 +36,23 @@ export const breaks = tallyhook.table(
     currency: text(),
     // Not jsonb, which refuses a NUL or half a surrogate pair.
     evidence: json().$type<Record<string, unknown>>().notNull(),
-    lastAction: text().$type<BreakAction>().notNull(),
+    lastAction: text().$type<Change>().notNull(),
     openedAt: instant().notNull().defaultNow(),
     closedAt: instant(),
+    /** It does not page before then. Getting worse clears this. */
+    snoozedUntil: instant(),
+    /** A person closed it as it stands, so finding the same again does not reopen it. */
+    accepted: boolean().notNull().default(false),
   },
   (table) => [
     index("breaks_open")
       .on(table.kind, table.source)
+      .where(sql`closed_at is null`),
+    index("breaks_accepted")
+      .on(table.kind, table.source)
+      .where(sql`accepted`),
+    index("breaks_queue")
+      .on(table.tenant, table.id)
       .where(sql`closed_at is null`),
   ],
 );
@@ -40,9 +63,11 @@ export const breakHistory = tallyhook.table(
     id: bigint({ mode: "bigint" }).primaryKey().generatedAlwaysAsIdentity(),
     breakId: bigint({ mode: "bigint" }).notNull(),
     at: instant().notNull().defaultNow(),
-    action: text().$type<BreakAction>().notNull(),
-    /** The summary at the time, or why it closed. */
+    action: text().$type<Change | Deed>().notNull(),
+    /** The summary at the time, or why it closed or was acted on. */
     note: text().notNull(),
+    /** Who did it, unless tallyhook did. */
+    actor: text(),
   },
   (table) => [index("break_history_break").on(table.breakId)],
 );

@@ -6,18 +6,20 @@ import { signingSecret } from "../platform/standard-webhooks.ts";
 export const httpUrl = z.url({ protocol: /^https?$/ });
 
 /** Major units by currency, such as `{ EUR: "100.00" }`, read as minor units. */
-const amounts = z.record(z.string(), z.coerce.string()).transform((texts, context) => {
-  const amountsMinor: Record<string, bigint> = {};
-  for (const [currency, text] of Object.entries(texts)) {
-    try {
-      amountsMinor[currency] = parseAmount(text, currency);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      context.addIssue({ code: "custom", message: error.message, path: [currency] });
+export const amountsByCurrency = z
+  .record(z.string(), z.coerce.string())
+  .transform((texts, context) => {
+    const amountsMinor: Record<string, bigint> = {};
+    for (const [currency, text] of Object.entries(texts)) {
+      try {
+        amountsMinor[currency] = parseAmount(text, currency);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        context.addIssue({ code: "custom", message: error.message, path: [currency] });
+      }
     }
-  }
-  return amountsMinor;
-});
+    return amountsMinor;
+  });
 
 const routing = {
   kinds: z.array(z.string()).min(1).optional(),
@@ -25,7 +27,7 @@ const routing = {
     .array(z.enum(["page", "notice"]))
     .min(1)
     .default(["page"]),
-  min_amount: amounts.optional(),
+  min_amount: amountsByCurrency.optional(),
 };
 
 const pagerSettings = z.discriminatedUnion("type", [

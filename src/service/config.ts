@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { anchorSettings } from "../anchors/settings.ts";
+import { financeSettings } from "../finance/settings.ts";
 import { pickupSettings } from "../inbox/pickup/settings.ts";
 import { ledgerSettings } from "../ledger/settings.ts";
 import { bankSettings } from "../matching/settings.ts";
-import { pagingSettings } from "../paging/settings.ts";
+import { httpUrl, pagingSettings } from "../paging/settings.ts";
 import { readConfigFile } from "../platform/config-file.ts";
 import { providerSettings } from "../providers/list.ts";
 import { checkSettings } from "../reconcile/settings.ts";
@@ -29,7 +30,10 @@ type Source = (z.output<typeof providerSettings> | z.output<typeof bankSettings>
 export const configSchema = z
   .strictObject({
     sources: z.record(sourceName, sourceSettings).default({}),
+    /** Where people reach the console, so that a page can link to its break. */
+    public_url: httpUrl.optional(),
     paging: pagingSettings,
+    finance: financeSettings,
     checks: checkSettings,
     ledger: ledgerSettings,
     anchors: anchorSettings,
