@@ -482,14 +482,18 @@ begin
   where accounts.id = any (ids);
 end $$;
 
--- Totals of the accounts that had entries by a time. By effective time, they are the totals by
--- recorded time, corrected for the entries whose two times lie on opposite sides of it. Such an
--- entry took effect within its own lag of that time, so few others are read.
-create function tallyhook.account_totals(ids integer[], up_to timestamptz, effective boolean)
-returns table (
+-- Totals of the accounts that had entries by a time, leaving out what was recorded after
+-- `recorded_by`. By effective time, they are the totals by recorded time, corrected for the entries
+-- whose two times lie on opposite sides of it. Such an entry took effect within its own lag of that
+-- time, so few others are read.
+create function tallyhook.account_totals(
+  ids integer[], up_to timestamptz, effective boolean, recorded_by timestamptz default 'infinity'
+) returns table (
   account_id integer, debits numeric, credits numeric,
   pending_debits numeric, pending_credits numeric
 ) language plpgsql stable as $$
+declare
+  cut timestamptz := least(up_to, recorded_by);
 begin
   return query
   select parts.account_id, sum(parts.debits), sum(parts.credits),
@@ -497,7 +501,7 @@ begin
   from (
     select totals.account_id, totals.debits, totals.credits,
       totals.pending_debits, totals.pending_credits
-    from tallyhook.shard_totals(ids, up_to) as totals where totals.recorded_at is not null
+    from tallyhook.shard_totals(ids, cut) as totals where totals.recorded_at is not null
     union all
     select id, sign * entry.debits, sign * entry.credits,
       sign * entry.pending_debits, sign * entry.pending_credits
@@ -511,7 +515,8 @@ begin
       where lagging.account_id = id and lag > 0 and lag = class
         and effective_at >= case when class = 22 then '-infinity' else up_to - reach end
         and effective_at <= case when class = 22 then 'infinity' else up_to + reach end
-        and (effective_at <= up_to) <> (lagging.recorded_at <= up_to)
+        and (effective_at <= up_to and lagging.recorded_at <= recorded_by)
+          <> (lagging.recorded_at <= cut)
       order by effective_at offset 0 -- The order picks the index, even on an empty table.
     ) as entry
     where effective
