@@ -7,6 +7,9 @@ const BENCHMARKS = [
   "settlement",
   "reconcile",
   "streams",
+  "console",
+  "scale",
+  "commands",
 ];
 
 const [name] = process.argv.splice(2, 1);

@@ -1,0 +1,31 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+
+const read = (path) => readFileSync(join(import.meta.dirname, "../..", path), "utf8");
+const manifest = JSON.parse(read("package.json"));
+
+test("the lockfile agrees with package.json, and names no registry", () => {
+  const { packages } = JSON.parse(read("package-lock.json"));
+  for (const kind of ["dependencies", "optionalDependencies", "devDependencies"]) {
+    assert.deepEqual(packages[""][kind], manifest[kind]);
+  }
+  assert.deepEqual(
+    Object.keys(packages).filter((path) => packages[path].resolved),
+    [],
+  );
+});
+
+test("versions are exact, and no override holds what a consumer would not get", () => {
+  const versions = Object.entries({ ...manifest.dependencies, ...manifest.optionalDependencies });
+  assert.deepEqual(
+    versions.filter(([, version]) => !/^\d+\.\d+\.\d+$/.test(version)),
+    [],
+  );
+  assert.equal(manifest.overrides, undefined);
+});
+
+test("the changelog begins with this version", () => {
+  assert.equal(/^## (\S+)/m.exec(read("CHANGELOG.md"))[1], manifest.version);
+});
