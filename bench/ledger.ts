@@ -12,14 +12,21 @@ import { parseArgs, promisify } from "node:util";
 
 import { createKey } from "../dist/access/keys.js";
 import { newId } from "../dist/ledger/ids.js";
-import { createLedger } from "../dist/ledger/ledger.js";
-import { ledgerSettings } from "../dist/ledger/settings.js";
-import { connectDatabase } from "../dist/platform/database.js";
-import { migrate } from "../dist/platform/migrate.js";
 import { eventually } from "../test/support/eventually.ts";
-import { queryOnce, startPostgres } from "../test/support/postgres-server.ts";
+import { startPostgres } from "../test/support/postgres-server.ts";
 import { endProcess, freePort, scratchFolder, spawnTied } from "../test/support/servers.ts";
 import { rawPost, sendAll } from "./http-load.ts";
+import {
+  BULK,
+  CALLER,
+  drive,
+  keyedTransfer,
+  omnibus,
+  openBooks,
+  percentiles,
+  random,
+  wallet,
+} from "./transfers.ts";
 
 const { values: options } = parseArgs({
   options: {
@@ -30,98 +37,8 @@ const { values: options } = parseArgs({
 });
 const WALLETS = Number(options.wallets);
 const POSTINGS = Number(options.postings);
-const BULK = 1000;
 const BASELINE_SECONDS = "5";
-const CALLER = { tenant: "default", actor: "bench" };
 const postgres = await startPostgres();
-
-const random = (count) => Math.floor(Math.random() * count);
-const wallet = (number) => `liability:wallet:u${number}`;
-const omnibus = (number) => `revenue:fees:${number}`;
-const entry = (account, direction, amount) => ({
-  account,
-  currency: "EUR",
-  direction,
-  amount: String(amount),
-});
-
-/** Zipfian with exponent 1, by a binary search of the cumulative weights. */
-function zipfian(count) {
-  let total = 0;
-  const cumulative = Float64Array.from({ length: count }, (_, rank) => (total += 1 / (rank + 1)));
-  return () => {
-    const target = Math.random() * total;
-    let [low, high] = [0, count - 1];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (cumulative[middle] < target) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  };
-}
-
-function transfers(wallets) {
-  const nextPayer = zipfian(wallets);
-  return () => {
-    const payer = nextPayer();
-    const cents = 100 + random(9900);
-    const fees = omnibus(random(4));
-    const payee = wallet((payer + 1 + random(wallets - 1)) % wallets);
-    const credits =
-      random(2) === 0
-        ? [entry(fees, "credit", cents + 3)]
-        : [entry(payee, "credit", cents), entry(fees, "credit", 3)];
-    return [entry(wallet(payer), "debit", cents + 3), ...credits];
-  };
-}
-
-/** Makes `count` calls from `clients` loops, and gives each call's milliseconds. */
-async function drive(count, clients, call) {
-  const latencies = [];
-  let started = 0;
-  async function client() {
-    while (started < count) {
-      const start = performance.now();
-      await call(started++);
-      latencies.push(performance.now() - start);
-    }
-  }
-  await Promise.all(Array.from({ length: clients }, client));
-  return latencies;
-}
-
-function percentiles(latencies) {
-  const sorted = Float64Array.from(latencies).sort();
-  const at = (share) => Number(sorted[Math.floor(sorted.length * share)].toFixed(2));
-  return { "p50 ms": at(0.5), "p99 ms": at(0.99) };
-}
-
-async function openBooks(name, wallets) {
-  await queryOnce(postgres.url(), `create database ${name}`);
-  const db = connectDatabase(postgres.url(name));
-  await migrate(db);
-  const ledger = createLedger(db, ledgerSettings.parse({}));
-  const inBulk = (count, command) =>
-    drive(Math.ceil(count / BULK), 3, (bulk) => {
-      const length = Math.min(BULK, count - bulk * BULK);
-      const commands = Array.from({ length }, (_, index) => command(bulk * BULK + index));
-      return ledger.writeMany(CALLER, commands);
-    });
-  const open = (code, kind) => ({ key: code, type: "open_account", code, currency: "EUR", kind });
-  await inBulk(5, (number) => open(number < 4 ? omnibus(number) : "asset:bank", "hot"));
-  await inBulk(wallets, (number) => open(wallet(number), "plain"));
-  await inBulk(wallets / 100, (hundred) => ({
-    key: newId(),
-    type: "transfer",
-    entries: [
-      entry("asset:bank", "debit", 100e12),
-      ...Array.from({ length: 100 }, (_, n) => entry(wallet(hundred * 100 + n), "credit", 1e12)),
-    ],
-  }));
-  await db.query("vacuum analyze");
-  return { db, url: postgres.url(name), ledger, inBulk, nextEntries: transfers(wallets) };
-}
 
 /** `prepare` makes the load, untimed, and returns the function that sends it. */
 async function measure({ db }, name, count, prepare) {
@@ -142,12 +59,6 @@ async function measure({ db }, name, count, prepare) {
   const bytes = Math.round((after.bytes - before.bytes) / postings);
   return { name, "postings/s": Math.round(postings / seconds), ...percentiles(latencies), bytes };
 }
-
-const keyedTransfer = ({ nextEntries }) => ({
-  key: newId(),
-  type: "transfer",
-  entries: nextEntries(),
-});
 
 function librarySingly(books, name, count, clients) {
   const post = () =>
@@ -217,7 +128,7 @@ function print(rows) {
 
 async function againstBaseline() {
   const best = await baseline();
-  const books = await openBooks("small", WALLETS);
+  const books = await openBooks(postgres, "small", WALLETS);
   print([
     best,
     await librarySingly(books, "library, alone", POSTINGS / 50, 1),
@@ -229,10 +140,10 @@ async function againstBaseline() {
 }
 
 async function atScale() {
-  const small = await openBooks("small", WALLETS);
+  const small = await openBooks(postgres, "small", WALLETS);
   const first = await libraryInBulk(small, `${WALLETS} wallets`, POSTINGS * 2);
   await small.db.close();
-  const large = await openBooks("large", WALLETS * 10);
+  const large = await openBooks(postgres, "large", WALLETS * 10);
   const began = Date.now();
   // Each wallet was funded by one entry, and a transfer has two and a half.
   await large.inBulk((WALLETS * 90) / 2.5, (number) => ({
