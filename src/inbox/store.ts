@@ -3,6 +3,7 @@ import { partitionOf } from "../ledger/partition.ts";
 import { createBatcher } from "../platform/batcher.ts";
 import { plainArray, textArray } from "../platform/columns.ts";
 import type { Sql } from "../platform/database.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import type { Delivery } from "../providers/provider.ts";
 import { type InboxContext, providerNamed } from "./context.ts";
 import { type Jobs, wake } from "./jobs.ts";
@@ -33,6 +34,7 @@ const STORE = `
 export function createStore(context: InboxContext, source: string): StoreDeliveries {
   return createBatcher<Delivery[], void>(LIMITS, async (requests) => {
     const jobs = await insertDeliveries(context.db, context, source, requests.flat());
+    if (jobs.length === 0) await awaitStandby(context.db);
     for (const job of jobs) wake(context, "events", job);
     return requests.map(() => undefined);
   });

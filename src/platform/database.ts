@@ -12,7 +12,10 @@ export interface Sql {
 }
 
 export interface Database extends Sql {
-  /** READ COMMITTED. `work` runs again after a lost race, so it must have no other effects. */
+  /**
+   * READ COMMITTED. `work` runs again after a lost race, so it must have no other effects, and it is
+   * cut off if it leaves the database waiting for 15 seconds.
+   */
   transaction<T>(work: (tx: Sql) => Promise<T>): Promise<T>;
   /** Read-only, with every statement seeing the same committed state. */
   snapshot<T>(work: (tx: Sql) => Promise<T>): Promise<T>;
@@ -22,6 +25,9 @@ export interface Database extends Sql {
 /** Thrown inside a transaction whose reads went stale, to have it start again. */
 export class LostRace extends Error {}
 
+const BEGIN = "begin isolation level read committed";
+// Frees the locks of a process that has frozen. The embedded database does that by itself.
+const BEGIN_GUARDED = `${BEGIN}; set local idle_in_transaction_session_timeout = '15s'`;
 const ATTEMPTS_MAX = 10;
 // Serialization failure, deadlock, lock not available, unique violation.
 const RACE_STATES = new Set(["40001", "40P01", "55P03", "23505"]);
@@ -73,7 +79,7 @@ export function connectDatabase(url: string, options: PoolOptions = {}): Databas
     async transaction<T>(work: (tx: Sql) => Promise<T>): Promise<T> {
       for (let attempt = 1; ; attempt += 1) {
         try {
-          return await once("begin isolation level read committed", work);
+          return await once(options.ensureRunning ? BEGIN : BEGIN_GUARDED, work);
         } catch (error) {
           const raced = error instanceof LostRace || RACE_STATES.has(sqlState(error) ?? "");
           if (!raced || attempt === ATTEMPTS_MAX) throw error;

@@ -73,11 +73,12 @@ async function prepareSession(client: pg.Client): Promise<number | undefined> {
            set_config('TimeZone', 'UTC', false), set_config('DateStyle', 'ISO', false)`);
   const { pid, commit } = rows[0] ?? {};
   if ("processID" in client && client.processID === pid) {
-    // The keep-alives free the locks of a machine that vanished in a transaction.
+    // The TCP settings free the locks of a client that vanished or stopped reading.
     await client.query(
       `select set_config('synchronous_commit', $1, false), set_config('jit', 'off', false),
               set_config('tcp_keepalives_idle', '20', false),
-              set_config('tcp_keepalives_interval', '2', false)`,
+              set_config('tcp_keepalives_interval', '2', false),
+              set_config('tcp_user_timeout', '30000', false)`,
       [commit === "off" ? "on" : commit],
     );
     return pid;
