@@ -1,41 +1,15 @@
-import { abs } from "../money/amounts.ts";
-import { learnSpelling, readAmountCell, readDateCell, type Spelling } from "../money/cells.ts";
+import { learnSpelling } from "../money/cells.ts";
 import { type CsvLayout, type CsvRow, readCsv } from "../platform/csv.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { refuseFile } from "../platform/text.ts";
-import {
-  joinTexts,
-  lineOf,
-  malformed,
-  realReference,
-  realReferences,
-  withoutControls,
-} from "./fields.ts";
+import { BalanceRows } from "./balance-rows.ts";
+import { type Owner, RowReader } from "./bank-csv-row.ts";
 import { RunningBalance } from "./running-balance.ts";
 import type { CsvMapping } from "./settings.ts";
 import type { Line, Piece } from "./statement.ts";
 
 const ACCOUNTS_MAX = 50;
-const DEBIT_MARKS = [
-  "d",
-  "db",
-  "dr",
-  "dbit",
-  "debit",
-  "débit",
-  "debet",
-  "s",
-  "soll",
-  "af",
-  "out",
-  "-",
-];
-const CREDIT_MARKS = ["c", "cr", "crdt", "credit", "crédit", "h", "haben", "bij", "in", "+"];
-const BOOKED_MARKS = ["book", "booked", "posted", "completed", "settled", "cleared", "gebucht"];
-const PENDING_MARKS = ["pdng", "pending", "declined", "failed", "cancelled", "vorgemerkt"];
-const SUMMARY =
-  /^((sub|grand )?totals?|sum|summe|totaal|(opening|closing) balance|(balance )?(brought|carried) forward|\w*saldo|solde)\b/i;
 
 /** Reads a bank's CSV export: one statement for each account and currency in it. */
 export async function* readBankCsv(
@@ -56,7 +30,7 @@ export async function* readBankCsv(
   // Accounts may be interleaved, so the first pass finds them and each further one takes a pass.
   const keys: string[] = [];
   for (let pass = 0; pass === 0 || pass < keys.length; pass += 1) {
-    const balance = new RunningBalance();
+    const entries = new Entries(reader);
     let owner: Owner | undefined;
     for await (const rows of readCsv(file, layout)) {
       const lines = rows.flatMap((row) => {
@@ -69,9 +43,7 @@ export async function* readBankCsv(
           }
           if (key !== keys[pass]) return [];
           owner = found;
-          const line = reader.lineOf(row, found.currency);
-          if (line) balance.add(line, reader.amountIn(row, columns.balance, found.currency));
-          return line ? [line] : [];
+          return entries.read(row, found.currency) ?? [];
         });
       });
       if (lines.length > 0) yield { type: "lines", lines };
@@ -80,126 +52,33 @@ export async function* readBankCsv(
     const unstated = { id: undefined, createdAt: undefined, page: undefined };
     yield {
       type: "statement",
-      statement: { format: "csv", kind: "statement", ...owner, ...balance.bounds(), ...unstated },
+      statement: { format: "csv", kind: "statement", ...owner, ...entries.bounds(), ...unstated },
     };
   }
 }
 
-interface Owner {
-  account: string;
-  currency: string;
-}
+/** The entries of one account and currency, and the balances that they lie between. */
+class Entries {
+  readonly #reader: RowReader;
+  readonly #running = new RunningBalance();
+  readonly #stated = new BalanceRows();
 
-class RowReader {
-  readonly #mapping: CsvMapping;
-  readonly #spelling: Spelling;
-  readonly #account: string | undefined;
-  #debitsAreNegative: boolean | undefined;
-
-  constructor(mapping: CsvMapping, spelling: Spelling, account: string | undefined) {
-    this.#mapping = mapping;
-    this.#spelling = spelling;
-    this.#account = account;
+  constructor(reader: RowReader) {
+    this.#reader = reader;
   }
 
-  /** A note, a total or a balance brought forward, rather than an entry. */
-  isRemark(row: CsvRow): boolean {
-    const { date, amount, debit, credit } = this.#mapping.columns;
-    const dated = /\d/.test(row.cell(date)) && !SUMMARY.test(row.cell(date));
-    const priced = [amount, debit, credit].some((column) => /\d/.test(cellOf(row, column) ?? ""));
-    if (dated && priced) return false;
-    if (row.cells.some((cell) => SUMMARY.test(cell.trim()))) return true;
-    const filled = row.cells.filter((cell) => cell.trim() !== "");
-    return !priced && filled.length <= 2 && !/^\d/.test(row.cell(date));
+  read(row: CsvRow, currency: string): Line | undefined {
+    const labelled = this.#reader.labelled(row, currency);
+    if (labelled && this.#stated.take(labelled)) return undefined;
+    const line = this.#reader.lineOf(row, currency);
+    if (line === undefined) return undefined;
+    this.#running.add(line, this.#reader.balanceIn(row, currency));
+    this.#stated.addEntry(line);
+    return line;
   }
 
-  ownerOf(row: CsvRow): Owner {
-    const { columns } = this.#mapping;
-    const account = cellOf(row, columns.account) ?? this.#account;
-    const currency = cellOf(row, columns.currency)?.toUpperCase() ?? this.#mapping.currency;
-    if (account === undefined) throw malformed("the row names no account");
-    if (currency === undefined) throw malformed("the row names no currency");
-    return { account, currency };
+  bounds() {
+    const running = this.#running.bounds();
+    return running.opening ? running : this.#stated.bounds();
   }
-
-  /** Undefined for a row that is not booked. */
-  lineOf(row: CsvRow, currency: string): Line | undefined {
-    const { columns } = this.#mapping;
-    if (!this.#isBooked(row)) return undefined;
-    const amountMinor = this.#signedAmount(row, currency);
-    if (amountMinor === undefined) throw new Refusal("bad_amount", "the row has no amount");
-    const valueDate = cellOf(row, columns.value_date);
-    return lineOf({
-      amountMinor,
-      bookingDate: readDateCell(row.cell(columns.date), this.#spelling),
-      valueDate: valueDate && readDateCell(valueDate, this.#spelling),
-      references: realReferences(columns.reference.map((column) => cellOf(row, column))),
-      text: joinTexts(columns.text.map((column) => cellOf(row, column))),
-      bankReference: realReference(cellOf(row, columns.bank_reference)),
-      bankCode: cellOf(row, columns.bank_code),
-      batchReference: realReference(cellOf(row, columns.batch_reference)),
-      counterparty: cellOf(row, columns.counterparty),
-      counterpartyAccount: cellOf(row, columns.counterparty_account),
-    });
-  }
-
-  amountIn(row: CsvRow, column: string | undefined, currency: string): bigint | undefined {
-    const text = cellOf(row, column);
-    return text && text !== "-" ? readAmountCell(text, currency, this.#spelling) : undefined;
-  }
-
-  #isBooked(row: CsvRow): boolean {
-    const { columns, booked_marks, pending_marks } = this.#mapping;
-    if (columns.status === undefined) return true;
-    return isFirstOf(
-      row.cell(columns.status),
-      { setting: "booked_marks", given: booked_marks, usual: BOOKED_MARKS },
-      { setting: "pending_marks", given: pending_marks, usual: PENDING_MARKS },
-    );
-  }
-
-  #signedAmount(row: CsvRow, currency: string): bigint | undefined {
-    const { columns, debit_marks, credit_marks } = this.#mapping;
-    if (columns.amount === undefined) return this.#netOfColumns(row, currency);
-    const amountMinor = this.amountIn(row, columns.amount, currency);
-    if (amountMinor === undefined || columns.direction === undefined) return amountMinor;
-    const out = isFirstOf(
-      row.cell(columns.direction),
-      { setting: "debit_marks", given: debit_marks, usual: DEBIT_MARKS },
-      { setting: "credit_marks", given: credit_marks, usual: CREDIT_MARKS },
-    );
-    if (amountMinor < 0n && !out) throw new Refusal("bad_amount", "a credit has a negative amount");
-    return out ? -abs(amountMinor) : amountMinor;
-  }
-
-  #netOfColumns(row: CsvRow, currency: string): bigint | undefined {
-    const debit = this.amountIn(row, this.#mapping.columns.debit, currency);
-    const credit = this.amountIn(row, this.#mapping.columns.credit, currency);
-    if (!debit) return credit ?? debit;
-    // Banks write debits either way. In a file with both, one of the two means money coming back.
-    if (debit < 0n !== (this.#debitsAreNegative ??= debit < 0n)) {
-      throw new Refusal("ambiguous_amount", "the debit column has amounts of both signs");
-    }
-    return (credit ?? 0n) - abs(debit);
-  }
-}
-
-interface Marks {
-  setting: string;
-  given: string[];
-  usual: string[];
-}
-
-/** Which of two meanings a cell has. The mapping's own words come before the usual ones. */
-function isFirstOf(cell: string, first: Marks, second: Marks): boolean {
-  const isCell = (mark: string) => mark.toLowerCase() === cell.toLowerCase();
-  for (const list of ["given", "usual"] as const) {
-    if (first[list].some(isCell)) return true;
-    if (second[list].some(isCell)) return false;
-  }
-  throw malformed(`"${cell}" is in neither \`${first.setting}\` nor \`${second.setting}\``);
-}
-
-function cellOf(row: CsvRow, column: string | undefined): string | undefined {
-  return column === undefined ? undefined : withoutControls(row.cell(column)).trim() || undefined;
 }

@@ -45,6 +45,12 @@ const sameFile = {
   "a byte order mark, CRLF and empty rows": `\uFEFF${days.replaceAll("\n", "\r\n,,,,,\n\r\n")}`,
   "title rows and a total": `Export of "main\nFrom,2026-01-05\n\n${days}Total,1190.00\nEnd of file\n`,
   "a balance brought forward": days.replace("\n", "\n2026-01-05,,1000.00,,,Opening balance\n"),
+  "an opening balance as an amount": days.replace(
+    "\n",
+    "\n2026-01-05,1000.00,,,,Opening balance\n",
+  ),
+  "a closing balance in both columns": `${days}2026-01-13,2190.00,2190.00,,,Endsaldo per 13.01.2026\n`,
+  "a dated total": `${days}2026-01-13,1190.00,,,,Total\n`,
   "a header in capitals, repeated": days.replace(header, header.toUpperCase()) + header,
   "month-first dates that the last row settles": days.replaceAll(/2026-01-(\d\d)/g, "01/$1/2026"),
   "a German spreadsheet's spellings": `sep=;\n${header.replaceAll(",", ";")}
@@ -57,6 +63,38 @@ for (const [name, contents] of Object.entries(sameFile)) {
     assert.deepEqual(await readWith(contents), await readWith(days));
   });
 }
+
+const plain = { date: "d", amount: "a", text: "t", counterparty: "n" };
+const balanceRows = [
+  "20260104,100.00,Opening balance,",
+  "20260105,-5.00,Total,",
+  "20260105,7.00,Opening balance,Ann",
+  "20260105,3.00,Opening balance of the club,",
+  "20260106,105.00,Closing balance,",
+];
+
+test("rows that state a balance bound the statement, and payments with such words stay", async () => {
+  for (const order of [balanceRows, balanceRows.toReversed()]) {
+    const found = await readWith(["d,a,t,n", ...order].join("\n"), plain);
+    assert.deepEqual(pick(found.lines, "amountMinor").toSorted(), [-500n, 300n, 700n]);
+    assert.deepEqual(bounds(found), [
+      ["2026-01-04", 10_000n],
+      ["2026-01-06", 10_500n],
+    ]);
+  }
+});
+
+test("an opening balance that comes after entries is a discrepancy, and not dropped", async () => {
+  const { statements } = await readWith(
+    "d,a,t,n\n20260105,1,,\n20260106,9,Opening balance,\n",
+    plain,
+  );
+  assert.match(statements[0].discrepancy, /line 3/);
+});
+
+test("the balance column shows when an opening balance is only a payer's text", async () => {
+  assert.equal((await readWith(days.replace("Account fee", "Opening balance"))).lines.length, 3);
+});
 
 test("debit and credit columns, a direction column and a file with no header", async () => {
   const amounts = async (...args) => pick((await readWith(...args)).lines, "amountMinor");
