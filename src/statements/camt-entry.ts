@@ -36,10 +36,9 @@ interface Charge extends Figure {
   saidIncluded: boolean;
 }
 
-const REFERENCE_NAMES = ["EndToEndId", "UETR", "InstrId", "TxId", "ChqNb"];
-
 export function readDetail(xml: Xml): Detail {
   const refs = find(xml, "Refs");
+  const endToEnd = realReference(textAt(refs, "EndToEndId"));
   const amounts = find(xml, "AmtDtls");
   const parties = find(xml, "RltdPties");
   const remittance = find(xml, "RmtInf");
@@ -48,7 +47,12 @@ export function readDetail(xml: Xml): Detail {
   const instructed = figureAt(find(amounts, "InstdAmt"), "Amt");
   return {
     references: realReferences([
-      ...REFERENCE_NAMES.map((name) => textAt(refs, name)),
+      endToEnd,
+      textAt(refs, "UETR"),
+      // An instruction id is unique only within its message, so it may name another hold.
+      endToEnd ?? textAt(refs, "InstrId"),
+      textAt(refs, "TxId"),
+      textAt(refs, "ChqNb"),
       ...structured.map(
         (part) => textAt(part, "CdtrRefInf", "Ref") ?? textAt(part, "CdtrRefInf", "CdtrRef"),
       ),

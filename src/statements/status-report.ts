@@ -1,12 +1,11 @@
 import { reasonIn } from "./camt-entry.ts";
-import { malformed, realReferences } from "./fields.ts";
+import { malformed, realReference, realReferences } from "./fields.ts";
 import type { PieceQueue } from "./piece-queue.ts";
 import type { Rejection } from "./statement.ts";
-import { accountIn, find, textAt } from "./xml.ts";
+import { accountIn, find, textAt, type Xml } from "./xml.ts";
 import type { Part } from "./xml-parts.ts";
 
 const REPORTS = ["CstmrPmtStsRpt", "FIToFIPmtStsRpt"];
-const REFERENCE_NAMES = ["OrgnlEndToEndId", "OrgnlUETR", "OrgnlInstrId", "OrgnlTxId"];
 
 export const STATUS_PARTS = [...REPORTS, "OrgnlGrpInfAndSts", "OrgnlPmtInfAndSts", "TxInfAndSts"];
 
@@ -78,10 +77,18 @@ function paymentOf(part: Part): Status {
   const collected = textAt(original, "PmtMtd") === "DD" || find(original, "MndtRltdInf");
   return {
     ...statusOf(part, "TxSts", [textAt(part.xml, "OrgnlGrpInf", "OrgnlMsgId")]),
-    references: realReferences(REFERENCE_NAMES.map((name) => textAt(part.xml, name))),
+    references: referencesIn(part.xml),
     account: accountIn(find(original, collected ? "CdtrAcct" : "DbtrAcct")),
     isPayment: true,
   };
+}
+
+/** The other ids are unique only within their message, so one of them may name another hold. */
+function referencesIn(payment: Xml): string[] {
+  const names = realReference(textAt(payment, "OrgnlEndToEndId"))
+    ? ["OrgnlEndToEndId", "OrgnlUETR"]
+    : ["OrgnlUETR", "OrgnlInstrId", "OrgnlTxId"];
+  return realReferences(names.map((name) => textAt(payment, name)));
 }
 
 function rejectionsOf(status: Status, above: Status | undefined): Rejection[] {

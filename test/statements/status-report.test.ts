@@ -36,3 +36,9 @@ test("a rejected payment with no reference is not taken for the whole run", asyn
   const xml = report("PART", payment("NOTPROVIDED", "RJCT"), "FIToFIPmtStsRpt");
   await assert.rejects(read(xml), refusal("malformed_file", /line 2 has no reference/));
 });
+
+test("an instruction id, which other messages reuse, counts only with no end-to-end id", async () => {
+  const named = (id) => payment(id, "RJCT").replace("<TxSts>", "<OrgnlInstrId>1</OrgnlInstrId>$&");
+  const xml = report("PART", named("A") + named("NOTPROVIDED"), "FIToFIPmtStsRpt");
+  assert.deepEqual(pick((await read(xml)).rejections, "references"), [["A"], ["1"]]);
+});
