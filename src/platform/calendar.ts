@@ -2,6 +2,7 @@ import { z } from "zod";
 
 // Dates here are YYYY-MM-DD text, which sorts and compares as it is.
 
+const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 const [SUNDAY, MONDAY, THURSDAY, SATURDAY] = [0, 1, 4, 6];
 
@@ -80,7 +81,20 @@ export function localTime(timezone: string, at: Date): { date: string; time: str
   return { date: shown.slice(0, 10), time: shown.slice(-5) };
 }
 
+/** The instant at which a zone's clocks show what a clock in UTC shows at `shownMs`. */
+export function instantAt(timezone: string, shownMs: number): number {
+  return shownMs - offsetMs(timezone, shownMs - offsetMs(timezone, shownMs));
+}
+
+function offsetMs(timezone: string, atMs: number): number {
+  const hourMs = atMs - (atMs % HOUR_MS);
+  const { date, time } = localTime(timezone, new Date(hourMs));
+  return Date.parse(`${date}T${time}Z`) - hourMs;
+}
+
 function isTimeZone(timezone: string): boolean {
+  // PostgreSQL reads `+01:00` with the other sign, and `CET` without summer time.
+  if (!/^(UTC$|[A-Z]+\/)/i.test(timezone)) return false;
   try {
     localTime(timezone, new Date());
     return true;

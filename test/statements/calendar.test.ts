@@ -43,3 +43,11 @@ test("local time follows the zone's summer time", () => {
   assert.deepEqual(berlin("2026-03-29T22:30Z"), { date: "2026-03-30", time: "00:30" });
   assert.throws(() => timing({ timezone: "Berlin" }), /must be a zone/);
 });
+
+test("a time zone is UTC or a place, which PostgreSQL reads as Node does", () => {
+  const zones = ["UTC", "America/Argentina/Salta", "CET", "+01:00", "Europe/Nowhere"];
+  assert.deepEqual(
+    zones.filter((zone) => timingSettings.timezone.safeParse(zone).success),
+    ["UTC", "America/Argentina/Salta"],
+  );
+});
