@@ -27,6 +27,8 @@ export interface Fact {
   paymentIds?: string[];
   /** When the provider says it happened, in milliseconds since 1970. */
   at: number;
+  /** When the provider made the object, if the claim may only repeat what has been so since then. */
+  madeAt?: number | undefined;
   authority: Authority;
   claim: Claim;
   /** The provider's object, from which the source's templates (`{metadata.user_id}`) are filled. */
@@ -39,8 +41,11 @@ export interface Fact {
  * as a dispute's funds coming back, is negative.
  */
 export type Claim =
-  /** Under way: the total that is reserved. A later one resizes it. */
-  | ({ type: "authorised" } & Money)
+  /**
+   * Under way: the total that is reserved. A later one resizes it. `unnamed` says that the attempt
+   * has no id yet, so the next failure ends it, whichever part that names.
+   */
+  | ({ type: "authorised"; unnamed?: boolean } & Money)
   /**
    * The money moved. The amount is a running total, unless `row` names the settlement row that it is
    * one instalment of. `open` says that more may be captured, so the rest stays held.
@@ -64,6 +69,10 @@ export type Claim =
   | { type: "converted"; id: string; from: Money; to: Money }
   /** On an adjustment: what it is. One that nobody can name goes to suspense. */
   | { type: "classified"; as: "reserve" | "other" | "unknown"; label: string }
+  /** Whose money it is. It outranks the owner template, and takes what a hold cannot. */
+  | { type: "owner"; account: string }
+  /** On a payment: this much had been captured when the books began, and is in their balances. */
+  | ({ type: "earlier" } & Money)
   /** On a payout: the day it should reach the bank, and texts that its bank line may carry. */
   | { type: "expected"; arrivalDate?: string; bankReferences: string[] };
 

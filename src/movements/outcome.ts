@@ -54,7 +54,8 @@ function covers(ending: KeptFact, fact: KeptFact): boolean {
 
 /** Whether a failure that can be retried came after the fact. In one instant, a capture wins. */
 function isRetryOf(failure: FactOf<"failed">, fact: KeptFact): boolean {
-  if (!failure.claim.retryable || !covers(failure, fact)) return false;
+  const unnamed = fact.claim.type === "authorised" && fact.claim.unnamed;
+  if (!unnamed && !(failure.claim.retryable && covers(failure, fact))) return false;
   return fact.claim.type === "captured" ? fact.at < failure.at : fact.at <= failure.at;
 }
 

@@ -183,6 +183,18 @@ test("a failed attempt does not undo the one that succeeds", () => {
   );
 });
 
+test("a failure releases an attempt that was held before it had a charge", () => {
+  const processing = () =>
+    told("payment_intent.processing", stripeIntent("1", 1000, { latest_charge: null }));
+  const first = processing();
+  const failures = [
+    told("payment_intent.payment_failed", stripeIntent("1", 1000)),
+    told("charge.failed", stripeCharge("1", 1000, { captured: false })),
+  ];
+  for (const failure of failures) assertBooks([first, failure], {});
+  assertBooks([first, ...failures, processing()], books(first));
+});
+
 test("a payout is held, posted, and taken back if it then fails", () => {
   const [created, settled, failed] = ["created", "paid", "failed"].map((action) =>
     told(`payout.${action}`, stripePayout("po_1", 700)),

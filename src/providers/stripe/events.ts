@@ -69,6 +69,11 @@ function intentFacts(event: StripeEvent): Fact[] {
   const money = (units: number) => stripeMoney(units, intent.currency);
   const chargeId = intent.latest_charge ?? intent.charges?.data[0]?.id;
   const attempt: Subject = { kind: "payment", ids: knownIds(intent.id, chargeId), part: chargeId };
+  const authorised = (units: number): Claim => ({
+    type: "authorised",
+    ...money(units),
+    ...(chargeId === undefined && { unnamed: true }),
+  });
   switch (event.type) {
     case "payment_intent.succeeded":
       return tell(attempt, event, { type: "captured", ...money(intent.amount_received) });
@@ -77,11 +82,11 @@ function intentFacts(event: StripeEvent): Fact[] {
     case "payment_intent.canceled":
       return tell({ ...attempt, part: undefined }, event, { type: "cancelled" });
     case "payment_intent.processing":
-      return tell(attempt, event, { type: "authorised", ...money(intent.amount) });
+      return tell(attempt, event, authorised(intent.amount));
     default: {
       const { amount_capturable: capturable, amount_received: received } = intent;
       const claims: Claim[] = [];
-      if (capturable > 0) claims.push({ type: "authorised", ...money(capturable + received) });
+      if (capturable > 0) claims.push(authorised(capturable + received));
       if (received > 0) claims.push({ type: "captured", open: capturable > 0, ...money(received) });
       return tell(attempt, event, ...claims);
     }
