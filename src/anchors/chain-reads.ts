@@ -66,15 +66,6 @@ export async function findRowsOutside(sql: Sql): Promise<(Position & { id?: stri
   return rows.map((row) => ({ ...row, id: row.id ?? undefined }));
 }
 
-/** Any row counts: in a rewritten chain, the first need not be the oldest. */
-export async function isRecordedBefore(sql: Sql, time: string): Promise<boolean> {
-  const rows = await sql.query(
-    "select from tallyhook.transactions where recorded_at < $1 limit 1",
-    [time],
-  );
-  return rows.length > 0;
-}
-
 export async function findPosition(sql: Sql, transactionId: string): Promise<Position | undefined> {
   const [position] = await sql.query<Position>(
     "select chain, sequence::float8 from tallyhook.transactions where id = $1",

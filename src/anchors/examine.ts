@@ -32,7 +32,7 @@ export async function examineHistory<T>(
 ): Promise<T> {
   const claim = await readClaim(db);
   // The store is read first, so that the snapshot cannot be older than the anchor.
-  const { tip, findings } = await surveyAnchors(db, archive, claim);
+  const { tip, findings } = await surveyAnchors(archive, claim);
   return db.snapshot(async (snapshot) => {
     const at = new Date();
     const mismatches = await findAnchorMismatches(snapshot, tip.anchor);

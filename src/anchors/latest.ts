@@ -29,7 +29,7 @@ export async function inspectAnchors(
   const claim = await readClaim(db);
   const copy = claim.copy && parseAnchor(claim.copy.document);
   const survey = await openArchive(settings)
-    .then((archive) => surveyAnchors(db, archive, claim))
+    .then((archive) => surveyAnchors(archive, claim))
     .catch(describeError);
   if (typeof survey === "string") {
     const findings = [unseen(`The anchors cannot be read: ${survey}`)];

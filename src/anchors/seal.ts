@@ -1,6 +1,7 @@
 import type { Finding } from "../breaks/finding.ts";
 import type { Database } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import { buildAddedTree } from "./added-tree.ts";
 import {
   type Anchor,
@@ -49,6 +50,8 @@ export async function writeAnchor(
   for (let attempt = 1; attempt <= ATTEMPTS_MAX; attempt += 1) {
     const { draft, findings } = await draftAnchor(db, archive, signer.publicKey, options);
     if (draft === undefined) return { anchor: undefined, findings };
+    // An anchor of commits that a failover then lost would look like tampering.
+    await awaitStandby(db);
     const anchor = await sign(draft, signer, settings);
     if (await archive.store.write(anchor.statement, formatAnchor(anchor))) {
       await keepCopy(db, anchor);

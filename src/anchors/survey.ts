@@ -1,22 +1,19 @@
 // Holds what the database says of its anchors against what the store has.
 import type { Finding } from "../breaks/finding.ts";
-import type { Sql } from "../platform/database.ts";
 import { type Anchor, countTransactions, formatAnchor } from "./anchor.ts";
 import { type Archive, readAnchor, readTip, type Tip } from "./archive.ts";
-import { isRecordedBefore } from "./chain-reads.ts";
 import type { Claim } from "./copy.ts";
 import { historyFinding } from "./findings.ts";
 
 /** Read the claim first: a copy is made after its anchor is stored, so it is then never ahead. */
 export async function surveyAnchors(
-  sql: Sql,
   archive: Archive,
   claim: Claim,
 ): Promise<{ tip: Tip; findings: Finding[] }> {
   const tip = await readTip(archive, claim.ledger, claim.copy?.number);
   const findings = [
     findUntrusted(archive, tip) ?? (await findCopyFault(archive, claim, tip)),
-    ...(await findOtherLedgers(sql, archive, claim, tip.anchor)),
+    ...(await findOtherLedgers(archive, claim, tip.anchor)),
   ];
   return { tip, findings: findings.filter((finding) => finding !== undefined) };
 }
@@ -55,11 +52,10 @@ async function findCopyFault(
 }
 
 /**
- * A superuser can give the ledger a new identity, to make a rewritten history pass for a new
- * database. But a database that really is new holds nothing from before the old one's last anchor.
+ * A superuser can give the ledger a new identity, to make a rewritten or wiped history pass for a
+ * new database. Only a later anchor answers for the old ledger, and that takes a new epoch.
  */
 async function findOtherLedgers(
-  sql: Sql,
   archive: Archive,
   claim: Claim,
   own: Anchor | undefined,
@@ -71,14 +67,9 @@ async function findOtherLedgers(
     if (other === undefined || countTransactions(other) === 0) continue;
     const { at, database } = other.statement;
     if (store.shared && database !== claim.database) continue;
-
-    const unanswered = own === undefined || own.statement.at < at;
-    const suspect = unanswered && (!store.shared || (await isRecordedBefore(sql, at)));
-    const acknowledged = own !== undefined && own.statement.epoch > 1;
-    if (!suspect && acknowledged) continue;
+    if (own !== undefined && own.statement.at >= at) continue;
     findings.push(
       historyFinding("ledger_replaced", {
-        severity: suspect ? "page" : "notice",
         subject: ledger,
         summary:
           `${store.name} vouches for ${countTransactions(other)} transactions of ledger ` +

@@ -222,15 +222,6 @@ for (const change of [
   });
 }
 
-test("nor does one whose chains begin with a later date", async () => {
-  await tamper(
-    db,
-    `update ledger_identity set id = gen_random_uuid(); delete from anchor_copies;
-     update transactions set recorded_at = now() where sequence = 1`,
-  );
-  assert.ok((await history.inspect()).includes("page ledger_replaced"));
-});
-
 const copyEdits = {
   anchor_copy_differs: `document = replace(document, '${anchor.heads[chain].hash}', repeat('0', 64))`,
   anchor_missing: "number = 7",

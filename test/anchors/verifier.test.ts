@@ -159,7 +159,7 @@ test("a deleted folder stops the verifier, and a deleted old anchor fails `verif
   assert.deepEqual(await history.inspect(), []);
 });
 
-test("a new database that meets an old folder is a notice, and is anchored", async () => {
+test("a wiped ledger under a new id pages, and is not anchored until the loss is on record", async () => {
   const history = await startHistory();
   const empty = await backUp(history.db);
   await history.post(2);
@@ -168,8 +168,8 @@ test("a new database that meets an old folder is a notice, and is anchored", asy
   await tamper(history.db, "update ledger_identity set id = gen_random_uuid()");
   await history.post(1);
 
-  assert.equal((await history.seal()).anchor.statement.number, 1);
-  assert.deepEqual(await history.inspect(), ["notice ledger_replaced"]);
+  assert.equal((await history.seal()).anchor, undefined);
+  assert.deepEqual(await history.inspect(), ["page ledger_replaced"]);
   await history.seal({ loss: "the database was made anew" });
   assert.deepEqual(await history.inspect(), []);
 });
