@@ -5,18 +5,11 @@ groups:
   - name: tallyhook
     rules:
       - alert: TallyhookDown
-        expr: absent(tallyhook_database_up)
-        for: 5m
-        labels: { severity: critical }
-        annotations:
-          summary: No tallyhook web process answers, so webhooks are not being stored.
-          runbook: docs/deployment.md
-      - alert: TallyhookDatabaseUnreachable
-        expr: max(tallyhook_database_up) == 0
+        expr: absent(tallyhook_transactions)
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: No web process can read the database. Run `tallyhook doctor`.
+          summary: No web process answers, or none can read the database. Run `tallyhook doctor`.
           runbook: docs/runbook.md#database_unreachable
       - alert: TallyhookChecksStopped
         expr: time() - max(tallyhook_last_run_timestamp_seconds) > 15 * 60

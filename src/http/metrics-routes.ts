@@ -1,11 +1,10 @@
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { occasionalWarning } from "../platform/log.ts";
+import { Refusal } from "../platform/refusal.ts";
 import type { CheckContext } from "../reconcile/context.ts";
 import { readStatus, type Status } from "../reconcile/status.ts";
 import { readSlots, type Slot } from "../streams/slots.ts";
 import type { Api } from "./api.ts";
 
-type Reading = Status & { slots: Slot[] };
 type Sample = [value: number | undefined, labels?: Record<string, string>];
 
 export function addMetricsRoutes(app: Api, service: CheckContext): void {
@@ -24,23 +23,19 @@ export function addMetricsRoutes(app: Api, service: CheckContext): void {
     done();
   });
 
-  // The route needs no key, so scrapes that overlap share one reading of the database.
-  let reading: Promise<Reading | void> | undefined;
-  const warn = occasionalWarning(service.log, "metrics could not read the database");
-  app.get("/metrics", { schema: { summary: "Prometheus metrics" } }, async (_request, reply) => {
-    reading ??= takeReading(service)
-      .catch(warn)
-      .finally(() => (reading = undefined));
-    const registry = Registry.merge([ofProcess, gaugesOf((await reading) ?? undefined)]);
+  const options = { config: { role: "read" }, schema: { summary: "Prometheus metrics" } } as const;
+  app.get("/metrics", options, async (request, reply) => {
+    if (request.key.tenant !== "default") {
+      const message = "The metrics span every tenant, so they need a key of the tenant `default`.";
+      throw new Refusal("forbidden", message, { status: 403 });
+    }
+    const status = { ...(await readStatus(service)), slots: await readSlots(service.db) };
+    const registry = Registry.merge([ofProcess, gaugesOf(status)]);
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 }
 
-async function takeReading(service: CheckContext): Promise<Reading> {
-  return { ...(await readStatus(service)), slots: await readSlots(service.db) };
-}
-
-function gaugesOf(status: Reading | undefined): Registry {
+function gaugesOf(status: Status & { slots: Slot[] }): Registry {
   const registry = new Registry();
   function gauge(name: string, help: string, samples: Sample[]): void {
     const known = samples.filter(([value]) => value !== undefined);
@@ -55,8 +50,6 @@ function gaugesOf(status: Reading | undefined): Registry {
     metric.remove({});
     for (const [value, labels = {}] of known) metric.set(labels, value!);
   }
-  gauge("database_up", "Whether the database answered this scrape", [[status ? 1 : 0]]);
-  if (status === undefined) return registry;
 
   const bySource = (read: (source: Status["sources"][number]) => number | undefined) =>
     status.sources.map((source): Sample => [read(source), { source: source.source }]);

@@ -25,10 +25,11 @@ const anyId = (path) => path.replace(/{\w+}/, "1");
 
 test("only the routes that are meant to be open take no key", () => {
   const open = operations.filter(({ role }) => role === undefined).map(({ path }) => path);
-  assert.deepEqual(
-    open.filter((path) => !["/metrics", "/webhooks/{source}"].includes(path)).sort(),
-    ["/health", "/openapi.json", "/ready"],
-  );
+  assert.deepEqual(open.filter((path) => path !== "/webhooks/{source}").sort(), [
+    "/health",
+    "/openapi.json",
+    "/ready",
+  ]);
 });
 
 test("every other route refuses no key, a wrong key and too small a role", async () => {

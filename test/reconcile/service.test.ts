@@ -33,6 +33,9 @@ const sources = {
 };
 const charge = (key) => stripeEvent("charge.succeeded", stripeCharge(key, 10_000));
 
+const scrape = (url, key) =>
+  fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${key}` } });
+
 async function start() {
   const pager = await mockPager();
   const running = await startTestService(settingsFor(pager, { sources }));
@@ -121,14 +124,14 @@ test("the scheduler checks and pages with nobody running a command", async () =>
 });
 
 test("breaks are listed and closed within a key's tenant, and show in the metrics", async () => {
-  const { db, url, call, check, breaks } = await start();
+  const { db, url, key, call, check, breaks } = await start();
   const found = { kind: "event_parked", severity: "page", summary: "parked", evidence: {} };
   await openBreaks(db, [
     { ...found, tenant: "default", subject: "ours", amountMinor: 5n, currency: "EUR" },
     { ...found, tenant: "other", subject: "theirs" },
   ]);
   assert.deepEqual(troubled(await check()), { external: "drift" });
-  const metrics = await (await fetch(`${url}/metrics`)).text();
+  const metrics = await (await scrape(url, key)).text();
   assert.match(metrics, /^tallyhook_open_breaks\{kind="event_parked",severity="page"\} 2$/m);
   assert.match(metrics, /^tallyhook_pages_firing 2$/m);
   assert.match(metrics, /^tallyhook_last_run_timestamp_seconds [1-9]/m);
@@ -144,9 +147,17 @@ test("breaks are listed and closed within a key's tenant, and show in the metric
   assert.match(body.data[0].history.at(-1).note, /^key .*: a test event$/);
 });
 
+test("the metrics, which span tenants, take a key of the operator's own", async () => {
+  const { db, url } = await start();
+  const statusFor = async (tenant) =>
+    (await scrape(url, (await createKey(db, { tenant, role: "read" })).secret)).status;
+  assert.equal((await fetch(`${url}/metrics`)).status, 401);
+  assert.deepEqual([await statusFor("other"), await statusFor("default")], [403, 200]);
+});
+
 test("the shipped alert rules use only metrics that are served", async () => {
-  const { url } = await start();
-  const metrics = await (await fetch(`${url}/metrics`)).text();
+  const { url, key } = await start();
+  const metrics = await (await scrape(url, key)).text();
   const { groups } = parse(readFileSync(new URL("../../docs/alerts.yml", import.meta.url), "utf8"));
   const used = groups[0].rules.flatMap(({ expr }) => expr.match(/tallyhook_\w+/g));
   const served = (name) => metrics.includes(`# TYPE ${name.replace(/_count$/, "")} `);
