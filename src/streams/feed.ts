@@ -3,6 +3,7 @@ import { eventOf } from "../ledger/outbox.ts";
 import type { StreamEvent } from "../platform/cloud-event.ts";
 import type { Database, Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import { numberBreakEvents, readBreakEvents } from "./break-events.ts";
 import { BREAKS, fromCursor, type Positions, readEnd, START, toCursor } from "./positions.ts";
 
@@ -108,6 +109,7 @@ export async function readEvents(
     const keys = [chosen.map(({ chain }) => chain), chosen.map(({ sequence }) => sequence)];
     events.push(...(await queryTransactions(db, READ_TRANSACTIONS, keys)).map(eventOf));
   }
+  if (events.length > 0) await awaitStandby(db);
   return { events, positions, more: breaksRemain() || chainsBehind().length > 0 };
 }
 

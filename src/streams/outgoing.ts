@@ -158,8 +158,23 @@ export async function skipWebhook(
   }
 }
 
-export async function pruneWebhooks(db: Database): Promise<void> {
+// The place goes with the events: an endpoint that came back to it would silently miss them. One
+// that is still being tried belongs to a worker with another configuration, and is spared.
+const PRUNE_REMOVED = `
+  with removed as (
+    select endpoint from tallyhook.outgoing_webhooks
+    where done_at is null and endpoint <> all ($1)
+    group by endpoint having max(due_at) < now() - make_interval(days => $2)
+  ), places as (
+    delete from tallyhook.stream_cursors where name in (select $3 || endpoint from removed)
+  )
+  delete from tallyhook.outgoing_webhooks where endpoint in (table removed)`;
+
+/** Deletes what was delivered a week ago, and what has waited as long for a removed endpoint. */
+export async function pruneWebhooks(db: Database, endpoints: Record<string, Endpoint>) {
   await db.orm
     .delete(webhooks)
     .where(lt(webhooks.doneAt, sql`now() - make_interval(days => ${KEPT_DAYS})`));
+  const queues = Object.entries(endpoints).map(([name, endpoint]) => queueOf(name, endpoint));
+  await db.query(PRUNE_REMOVED, [queues, KEPT_DAYS, endpointCursor("")]);
 }

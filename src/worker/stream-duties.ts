@@ -15,7 +15,11 @@ export function streamDuties(service: Service): Duty[] {
   };
   return [
     { name: "watch-streams", cron: "* * * * *", run: watch },
-    { name: "prune-outgoing-webhooks", cron: "50 * * * *", run: () => pruneWebhooks(db) },
+    {
+      name: "prune-outgoing-webhooks",
+      cron: "50 * * * *",
+      run: () => pruneWebhooks(db, config.streams.webhooks),
+    },
   ];
 }
 

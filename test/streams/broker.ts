@@ -25,9 +25,9 @@ export async function startBroker() {
   return {
     port,
     address,
-    produce: (topic, values, headers = {}) =>
+    produce: (topic, values, headers = {}, codec = "none") =>
       kcat(
-        ["-b", address, "-P", "-t", topic, "-p", "0", "-D", "\x1e"].concat(
+        ["-b", address, "-P", "-t", topic, "-p", "0", "-z", codec, "-D", "\x1e"].concat(
           Object.entries(headers).flatMap((header) => ["-H", header.join("=")]),
         ),
         values.join("\x1e"),

@@ -98,6 +98,19 @@ describe("the Kafka consumer", { ...needs("kcat"), concurrency: true }, () => {
       ["commands/0/3"],
     );
   });
+
+  test("messages are read in every compression that Kafka has", async (t) => {
+    const broker = await startBroker();
+    const { start, balance } = await open(t, broker.address);
+    await broker.produce("commands", accounts);
+    for (const codec of ["gzip", "snappy", "lz4", "zstd"]) {
+      // A producer leaves alone what compression would not shorten.
+      const padded = topUp(codec, 1).replace("{", `{${" ".repeat(200_000)}`);
+      await broker.produce("commands", [padded], {}, codec);
+    }
+    await start(startRelay);
+    await eventually(async () => assert.equal(await balance("liability:wallet:u1"), "4"));
+  });
 });
 
 test("a message is applied once, and only with its record", async () => {

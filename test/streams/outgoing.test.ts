@@ -35,8 +35,27 @@ test("standardwebhooks verifies deliveries, which can be sent again until pruned
   await receives([...ids, ids[0]]);
 
   await db.query("update tallyhook.outgoing_webhooks set done_at = now() - interval '8 days'");
-  await pruneWebhooks(db);
+  await pruneWebhooks(db, { app });
   await assert.rejects(redeliver(db, "app", app, { event: ids[0] }), { code: "unknown_event" });
+});
+
+test("what waits for a removed endpoint goes after a week, and its place with it", async (t) => {
+  const { db, app, endpoint } = await open(t, { from: "beginning" });
+  endpoint.accepts = () => false;
+  await post(db, ["a"]);
+  for (const name of ["app", "removed", "elsewhere"]) await deliverRound(db, name, app);
+  await db.query(`
+    update tallyhook.stream_cursors set moved_at = now() - interval '8 days';
+    update tallyhook.outgoing_webhooks set due_at = now() - interval '8 days'
+    where endpoint <> 'default/elsewhere'`);
+  await pruneWebhooks(db, { app });
+  const kept = await db.query(`
+    select endpoint, name from tallyhook.outgoing_webhooks
+    full join tallyhook.stream_cursors on name = 'webhook:' || endpoint order by 1`);
+  assert.deepEqual(kept, [
+    { endpoint: "default/app", name: "webhook:default/app" },
+    { endpoint: "default/elsewhere", name: "webhook:default/elsewhere" },
+  ]);
 });
 
 test("an event that is refused holds back only its key, pages, and can be skipped", async (t) => {

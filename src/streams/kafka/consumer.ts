@@ -8,6 +8,7 @@ import { consumerCursor, moveCursor, openCursor } from "../cursors.ts";
 import { keepRunning } from "../keep-running.ts";
 import type { KafkaSettings } from "../settings.ts";
 import { DISCONNECT_TIMEOUT_MS, kafkaClient } from "./client.ts";
+import { registerCodecs } from "./codecs.ts";
 
 const MESSAGES_PER_TRANSACTION = 500;
 const SIGN_OF_LIFE_MS = 30_000;
@@ -18,6 +19,7 @@ export function runConsumer(
   kafka: KafkaSettings,
   effects: Map<string, Effect>,
 ) {
+  registerCodecs();
   const warn = occasionalWarning(log, "the Kafka consumer failed and will start again");
   let aliveAt = -Infinity;
   let hasFailed = false;

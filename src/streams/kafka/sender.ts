@@ -1,6 +1,7 @@
 import type { OutboxRow } from "../../ledger/outbox.ts";
 import type { StreamEvent } from "../../platform/cloud-event.ts";
 import type { Database } from "../../platform/database.ts";
+import { awaitStandby } from "../../platform/standby.ts";
 import { moveCursor, openCursor } from "../cursors.ts";
 import { readEvents } from "../feed.ts";
 import { type Positions, readEnd, START } from "../positions.ts";
@@ -31,6 +32,8 @@ export class Sender {
 
   async sendFromOutbox(rows: readonly OutboxRow[]): Promise<void> {
     const next = continuing(await this.#positions(), rows);
+    // A slot gives a commit as soon as the primary has it.
+    await awaitStandby(this.#db);
     await this.#send(next.events, next.positions);
     if (next.hasGap) await this.sendFromLedger();
   }
