@@ -5,7 +5,6 @@ import { pipeline } from "node:stream/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Statement } from "../anchors/anchor.ts";
 import type { Finding } from "../breaks/finding.ts";
-import { describeError } from "../platform/log.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { printable, printJson } from "./print.ts";
 import { withService } from "./session.ts";
@@ -88,6 +87,7 @@ async function verify(options: VerifyOptions): Promise<void> {
     const file = options.bundle ?? options.proof;
     await (file === undefined ? verifyDatabase(options) : verifyFile(file, options));
   } catch (error) {
+    const { describeError } = await import("../platform/log.ts");
     const disproved =
       error instanceof Refusal && ["not_proved", "bad_timestamp"].includes(error.code);
     if (options.json) printJson({ intact: false, error: describeError(error) });

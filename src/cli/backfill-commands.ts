@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import type { BackfillSummary } from "../inbox/backfill/backfill.ts";
-import { describeError } from "../platform/log.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { parseTime } from "./arguments.ts";
 import { print } from "./print.ts";
@@ -40,6 +39,7 @@ async function run(options: Options): Promise<void> {
       try {
         summaries.push(await backfill(inbox, open, new Date(), options.since));
       } catch (error) {
+        const { describeError } = await import("../platform/log.ts");
         console.error(`${open.source.name}: ${describeError(error)}`);
         process.exitCode = 1;
       }

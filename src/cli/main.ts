@@ -1,4 +1,11 @@
-#!/usr/bin/env node
+#!/usr/bin/env sh
+//usr/bin/env true; case $1 in serve|web|worker) exec node --max-semi-space-size=64 "$0" "$@"; esac
+//usr/bin/env true; exec node "$0" "$@"
+
+// To the shell, the lines above start Node; to Node they are comments. The flag spends less time
+// collecting garbage between large batches, and works only at start-up. `env -S` would be plainer,
+// but Alpine lacks it.
+
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { Refusal } from "../platform/refusal.ts";

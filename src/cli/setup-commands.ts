@@ -39,13 +39,25 @@ export function addSetupCommands(program: Command): void {
   program
     .command("serve")
     .description("run every role in one process")
-    .action(() => withService((service) => runRoles(service, Object.values(ROLES))));
+    .action(() => serve(Object.values(ROLES)));
   for (const [name, role] of Object.entries(ROLES)) {
     program
       .command(name)
       .description(role.does)
-      .action(() => withService((service) => runRoles(service, [role])));
+      .action(() => serve([role]));
   }
+}
+
+function serve(roles: Parameters<typeof runRoles>[1]): Promise<void> {
+  return withService(async (service) => {
+    const { watchSchema } = await import("../platform/migrate.ts");
+    const watch = watchSchema(service.db, (refusal) => {
+      service.log.fatal({ code: refusal.code }, refusal.message);
+      process.exitCode = 1;
+      process.emit("SIGTERM", "SIGTERM");
+    });
+    await runRoles(service, roles).finally(() => watch.stop());
+  });
 }
 
 async function init(): Promise<void> {

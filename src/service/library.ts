@@ -6,6 +6,8 @@ import type { Caller, CommandInput } from "../ledger/commands.ts";
 import type { KeyedCommand, Ledger } from "../ledger/ledger.ts";
 import type * as queries from "../ledger/queries.ts";
 import type { AccountView, FloorGroupView, TransactionView, viewRefusal } from "../ledger/views.ts";
+import { sqlOn } from "../platform/database.ts";
+import { pendingMigrations, schemaCheck } from "../platform/migrate.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { openService } from "./service.ts";
 
@@ -39,18 +41,26 @@ export async function openTallyhook(
   options: Identity & { env?: Record<string, string | undefined> } = {},
 ): Promise<Tallyhook> {
   const service = await openService(options.env ?? process.env);
+  const checkSchema = schemaCheck(service.db);
   return {
-    ...booksOf(service.ledger, options),
+    ...booksOf(service.ledger, checkSchema, options),
     as: ({ tenant = options.tenant, actor = options.actor }) =>
-      booksOf(service.ledger, { tenant, actor }),
+      booksOf(service.ledger, checkSchema, { tenant, actor }),
     close: () => service.close(),
   };
 }
 
-function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
+function booksOf(
+  ledger: Ledger,
+  checkSchema: () => Promise<unknown>,
+  { tenant = "default", actor }: Identity,
+) {
   const callerWith = (key: string): Caller => ({ tenant, actor, key });
   return {
-    ...writesThrough((key, command) => ledger.write(callerWith(key), command)),
+    ...writesThrough(async (key, command) => {
+      await checkSchema();
+      return ledger.write(callerWith(key), command);
+    }),
 
     /** Writes that commit or roll back with the transaction that is open on `client`. */
     within: (client: pg.PoolClient | pg.Client) =>
@@ -60,6 +70,7 @@ function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
 
     /** In order, each on its own. A refusal takes its command's place and is not thrown. */
     async bulk(commands: KeyedCommand[]): Promise<BulkResult[]> {
+      await checkSchema();
       return (await ledger.writeMany({ tenant, actor }, commands)).map(resultOf<BulkResult>);
     },
 
@@ -77,8 +88,10 @@ function booksOf(ledger: Ledger, { tenant = "default", actor }: Identity) {
 const lastWrites = new WeakMap<pg.ClientBase, Promise<unknown>>();
 
 /** Calls on one connection share its locks, so two that overlapped could spend the same money. */
-function inTurn(client: pg.ClientBase, write: () => Promise<Answer>): Promise<Answer> {
-  const answer = (lastWrites.get(client) ?? Promise.resolve()).then(write, write);
+function inTurn(client: pg.PoolClient | pg.Client, write: () => Promise<Answer>): Promise<Answer> {
+  // On the caller's connection, since the embedded database would make ours wait for its commit.
+  const checked = () => pendingMigrations(sqlOn(client)).then(write);
+  const answer = (lastWrites.get(client) ?? Promise.resolve()).then(checked, checked);
   lastWrites.set(client, answer);
   return answer;
 }
