@@ -1,0 +1,74 @@
+import assert from "node:assert/strict";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { readMigrationFiles } from "drizzle-orm/migrator";
+import { openSigner } from "../../src/anchors/archive.ts";
+import { writeAnchor } from "../../src/anchors/seal.ts";
+import { makeKeyFile } from "../../src/anchors/signers/key-file.ts";
+import { verifyHistory } from "../../src/anchors/verify.ts";
+import { reconcile } from "../../src/reconcile/reconcile.ts";
+import { stripeConfig } from "../inbox/stripe-source.ts";
+import { tamper } from "../reconcile/load.ts";
+import { needsPostgres, queryOnce, startPostgres } from "../support/postgres.ts";
+import { scratchFolder } from "../support/servers.ts";
+import { startTestService } from "../support/service.ts";
+import { DATABASE, FEE, firstPayment, KEYED, RELEASES } from "./release.ts";
+
+/** Restores a release's database and anchors under today's code, which signs with a new key. */
+async function restore(release, dump, publicKey) {
+  const server = await startPostgres({ fsync: "off" });
+  await queryOnce(server.url(), `create database ${DATABASE}`);
+  await queryOnce(server.url(DATABASE), dump);
+  const store = { type: "folder", path: scratchFolder() };
+  cpSync(join(RELEASES, release, "anchors"), store.path, { recursive: true });
+  const signer = { type: "file", path: join(scratchFolder(), "key.pem") };
+  await makeKeyFile(signer.path);
+  const public_keys = [publicKey, (await openSigner({ signer })).publicKey];
+  const settings = { ...stripeConfig(), anchors: { signer, store, public_keys } };
+  return startTestService(settings, { DATABASE_URL: server.url(DATABASE) });
+}
+
+for (const release of readdirSync(RELEASES)) {
+  const read = (name) => readFileSync(join(RELEASES, release, name), "utf8");
+  const dump = read("dump.sql");
+  const expected = JSON.parse(read("expected.json"));
+
+  test(`the migrations of ${release} are unchanged`, () => {
+    const rows = dump.matchAll(/INTO tallyhook\.migrations VALUES \(\d+, '(\w+)'/g);
+    const released = Array.from(rows, (row) => row[1]);
+    const known = readMigrationFiles({ migrationsFolder: join(RELEASES, "../../drizzle") });
+    assert.notEqual(released.length, 0);
+    assert.deepEqual(
+      known.slice(0, released.length).map(({ hash }) => hash),
+      released,
+      "Add a migration instead or, if this version is not released yet, run: npm run fixture",
+    );
+  });
+
+  test(`a database of ${release} opens, verifies and carries on`, needsPostgres, async () => {
+    const { service, send, settled } = await restore(release, dump, expected.public_key);
+    const { db, ledger, config } = service;
+    const verdict = await verifyHistory(db, config.anchors);
+    assert.deepEqual([verdict.findings, verdict.anchor.key], [[], expected.public_key]);
+
+    assert.equal(await send("stripe", firstPayment()), 200);
+    assert.equal(JSON.parse((await ledger.write(KEYED, FEE)).body).id, expected.fee);
+    await settled();
+    assert.deepEqual((await ledger.balances("default")).data, expected.balances);
+
+    const post = { type: "post", hold_id: expected.open_hold };
+    assert.equal((await ledger.write({ ...KEYED, key: "later" }, post)).status, 201);
+    const { anchor } = await writeAnchor(db, config.anchors, { full: true });
+    assert.equal(anchor.statement.number, verdict.anchor.number + 1);
+    // The fourth check rightly misses the statements since the dump.
+    const { checks } = await reconcile(service, { full: true });
+    assert.deepEqual(
+      checks.slice(0, 3).map(({ outcome }) => outcome),
+      ["clean", "clean", "clean"],
+    );
+
+    await tamper(db, `update tallyhook.transactions set actor = 'x' where id = '${expected.fee}'`);
+    assert.equal((await verifyHistory(db, config.anchors)).intact, false);
+  });
+}
