@@ -9,6 +9,7 @@ import { and, eq, isNull } from "drizzle-orm";
 import type { Database, Sql } from "../platform/database.ts";
 import { type FileBytes, fileOnDisk } from "../platform/file-bytes.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import { fileChunks, files } from "./tables.ts";
 
 export type StoredFile = typeof files.$inferSelect;
@@ -53,8 +54,10 @@ export async function storeFile(db: Database, file: IncomingFile) {
         .select({ id: files.id, status: files.status })
         .from(files)
         .where(and(eq(files.sha256, sha256), eq(files.tenant, tenant), sameSource));
-      if (known !== undefined && known.status !== "refused")
+      if (known !== undefined && known.status !== "refused") {
+        await awaitStandby(tx);
         return { id: known.id, duplicate: true };
+      }
 
       const fresh = {
         name,

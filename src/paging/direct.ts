@@ -14,7 +14,7 @@ type Alarm = Pick<Finding, "kind" | "subject" | "summary">;
 export const DATABASE_UNREACHABLE: Alarm = {
   kind: "database_unreachable",
   subject: "database",
-  summary: "The database does not answer. Nothing is being booked or checked.",
+  summary: "The database does not answer, or takes no writes. Nothing is being booked or checked.",
 };
 
 // Who has been told of what. A file carries that over to the next process on this machine.

@@ -27,7 +27,9 @@ export class LostRace extends Error {}
 
 const BEGIN = "begin isolation level read committed";
 // Frees the locks of a process that has frozen. The embedded database does that by itself.
-const BEGIN_GUARDED = `${BEGIN}; set local idle_in_transaction_session_timeout = '15s'`;
+// Its other transactions must give up waiting first, or each in turn would hold the locks as long.
+const BEGIN_GUARDED = `${BEGIN}; set local idle_in_transaction_session_timeout = '15s';
+  set local lock_timeout = '5s'`;
 const ATTEMPTS_MAX = 10;
 // Serialization failure, deadlock, lock not available, unique violation.
 const RACE_STATES = new Set(["40001", "40P01", "55P03", "23505"]);

@@ -1,10 +1,11 @@
 import { and, eq, or, sql } from "drizzle-orm";
 import type { Finding } from "../breaks/finding.ts";
 import type { Sql } from "../platform/database.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import { duties } from "./tables.ts";
 
 const FAILURES_TO_PAGE = 3;
-const LEASE = "45 seconds";
+const LEASE = "15 seconds";
 
 /**
  * Claims the period that ends at `until`, unless it was claimed before or the duty is still
@@ -27,6 +28,12 @@ export async function claimPeriod(db: Sql, duty: { name: string; cron: string },
     [duty.name, duty.cron, until, LEASE],
   );
   return rows.length > 0;
+}
+
+/** Fails on a read-only database, and waits as any commit would for a standby that is away. */
+export async function proveWritable(db: Sql): Promise<void> {
+  await db.query("delete from tallyhook.duties where false");
+  await awaitStandby(db);
 }
 
 export async function renewLease(db: Sql, name: string): Promise<void> {

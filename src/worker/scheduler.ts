@@ -2,7 +2,8 @@ import { schedule } from "node-cron";
 import { DATABASE_UNREACHABLE, pageDirectly, resolveDirectly } from "../paging/direct.ts";
 import type { PagingContext } from "../paging/pagers.ts";
 import type { Database } from "../platform/database.ts";
-import { claimPeriod, finishPeriod, renewLease } from "../reconcile/duties.ts";
+import { withDeadline } from "../platform/deadline.ts";
+import { claimPeriod, finishPeriod, proveWritable, renewLease } from "../reconcile/duties.ts";
 import type { CheckSettings } from "../reconcile/settings.ts";
 import type { Duty } from "./duty.ts";
 
@@ -10,7 +11,9 @@ type Context = PagingContext & { db: Database; config: { checks: CheckSettings }
 
 // A tick that comes late is dropped, and none is remembered across a restart. So ticks are only
 // wake-ups, PostgreSQL says what is due, and this beat catches up on whatever was missed.
-const BEAT_CRON = "*/10 * * * * *";
+// It also renews the leases of running duties, so it must come several times in each.
+const BEAT_CRON = "*/5 * * * * *";
+const COMMIT_MS_MAX = 10_000;
 const CRON_OPTIONS = { timezone: "UTC", suppressMissedWarning: true };
 
 /** Runs each duty once in each of its periods, starting with the current one. */
@@ -69,16 +72,19 @@ function runnerOf({ db, log }: Context, duty: Duty) {
   };
 }
 
-/** Pages when the database has been silent for longer than a restart or a failover takes. */
+/** Pages when the database has taken no writes for longer than a restart or a failover takes. */
 function databaseWatch(context: Context) {
   let downSince: Date | undefined;
   let busy = false;
+  // A commit can wait for ever, and one that does keeps its connection.
+  let probe: Promise<void> | undefined;
   return async (): Promise<void> => {
     if (busy) return;
     busy = true;
     try {
       const askedAt = new Date();
-      downSince = await context.db.query("select 1").then(
+      probe ??= proveWritable(context.db).finally(() => (probe = undefined));
+      downSince = await withDeadline(COMMIT_MS_MAX, "a commit", probe).then(
         () => undefined,
         () => downSince ?? askedAt,
       );
