@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { parseAmount } from "../money/amounts.ts";
-import { amountsByCurrency } from "../paging/settings.ts";
+import { minorByCurrency } from "../money/settings.ts";
 import { timingSettings } from "../platform/calendar.ts";
 import { accountCode } from "../platform/source-settings.ts";
 
@@ -11,7 +11,7 @@ const tenantSettings = z
   .strictObject({
     /** Where the tenant's days begin and end. */
     timezone: timingSettings.timezone.unwrap(),
-    approval_above: amountsByCurrency,
+    approval_above: minorByCurrency,
     write_off_account: accountCode.regex(
       /^(expense|revenue|equity)/,
       "must be an expense, revenue or equity account",

@@ -73,12 +73,12 @@ export function pathsOf(rules: Rules): string[] {
 }
 
 export function keep(fact: Fact, reference: string | undefined, paths: string[]): KeptFact {
-  const { kind, ids, part, paymentIds, at, authority, claim, object } = fact;
+  const { kind, ids, part, paymentIds, at, madeAt, authority, claim, object } = fact;
   const fields = paths.flatMap((path): [string, string][] => {
     const value = valueAt(object, path);
     return value === undefined ? [] : [[path, value]];
   });
-  return { kind, ids, part, paymentIds, at, authority, claim, reference, fields };
+  return { kind, ids, part, paymentIds, at, madeAt, authority, claim, reference, fields };
 }
 
 function addFact(family: Family, fact: KeptFact): void {
@@ -86,6 +86,16 @@ function addFact(family: Family, fact: KeptFact): void {
   if (fact.authority === "inferred") {
     family.facts = family.facts.filter(
       ({ authority, claim }) => authority !== "inferred" || claim.type !== fact.claim.type,
+    );
+  }
+  // An operator who speaks again of the same moment corrects what was said.
+  if (fact.authority === "operator") {
+    family.facts = family.facts.filter(
+      ({ authority, at, claim, ids }) =>
+        authority !== "operator" ||
+        at !== fact.at ||
+        claim.type !== fact.claim.type ||
+        !ids.some((id) => fact.ids.includes(id)),
     );
   }
   const { facts } = family;

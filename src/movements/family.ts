@@ -1,7 +1,8 @@
-import type { AppHold } from "../ledger/bookings.ts";
+import type { AppHold, Leg } from "../ledger/bookings.ts";
 import type { Claim } from "./facts.ts";
 import { net } from "./legs.ts";
 import { type KeptFact, serialise } from "./movement.ts";
+import { movedMinor } from "./opening.ts";
 import type { Rules } from "./settings.ts";
 import { type Standing, standingsOf } from "./standing.ts";
 import { type Target, targetsOf } from "./targets.ts";
@@ -78,8 +79,14 @@ export function isUnreported({
 }
 
 export function unreportedSince({ standings }: Plan): number | undefined {
-  return standings.find(isUnreported)?.movement.facts.find(({ claim }) => claim.type === "captured")
-    ?.at;
+  return standings
+    .find((each) => isUnreported(each) && movedMinor(each) > 0n)
+    ?.movement.facts.find(({ claim }) => claim.type === "captured")?.at;
+}
+
+/** What the family's own postings come to. */
+export function postedOf({ booked }: Family): Leg[] {
+  return booked.filter(({ phase }) => phase === "posted").flatMap(({ legs }) => legs);
 }
 
 /** The same text as `serialise` gives. A replacer would be called for every field of every family. */

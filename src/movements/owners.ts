@@ -1,7 +1,7 @@
 import type { Leg } from "../ledger/bookings.ts";
 import { parseAmount } from "../money/amounts.ts";
 import { leg } from "./legs.ts";
-import { fieldOf, type Movement } from "./movement.ts";
+import { factsOf, fieldOf, type Movement } from "./movement.ts";
 import type { Rules } from "./settings.ts";
 import { fillTemplate } from "./templates.ts";
 
@@ -19,6 +19,11 @@ const PERCENT_SCALE = 1_000_000n;
 
 export function wholly(account: string): Share {
   return { account, cutMinor: 0n, ofMinor: 1n };
+}
+
+/** The account that an operator last gave it. */
+export function assignedTo({ facts }: Movement): string | undefined {
+  return factsOf(facts, "owner").at(-1)?.claim.account;
 }
 
 /** The account that the owner template names, if the payment's facts can fill it. */

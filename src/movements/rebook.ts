@@ -2,7 +2,7 @@ import { and, eq, gt, isNotNull } from "drizzle-orm";
 import type { Leg } from "../ledger/bookings.ts";
 import type { Sql } from "../platform/database.ts";
 import { admit, type Telling } from "./apply.ts";
-import type { Family } from "./family.ts";
+import { postedOf } from "./family.ts";
 import { difference } from "./legs.ts";
 import { Links } from "./links.ts";
 import { loadRuleSets } from "./rule-sets.ts";
@@ -71,8 +71,4 @@ export async function rebookPage(
       .map(({ family, before }) => difference(postedOf(family), before))
       .filter((legs) => legs.length > 0),
   };
-}
-
-function postedOf({ booked }: Family): Leg[] {
-  return booked.filter(({ phase }) => phase === "posted").flatMap(({ legs }) => legs);
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { parseAmount } from "../money/amounts.ts";
+import { amountsByCurrency } from "../money/settings.ts";
 import { accountCode } from "../platform/source-settings.ts";
+import { type Starting, startOf } from "../platform/start.ts";
 import { fillTemplate } from "./templates.ts";
 
 const ownerTemplate = z
@@ -14,19 +15,9 @@ const ownerTemplate = z
     "may have only one field in each segment, or two owners could share an account",
   );
 
-const fixedFees = z.record(z.string(), z.coerce.string()).superRefine((fees, context) => {
-  for (const [currency, text] of Object.entries(fees)) {
-    try {
-      if (parseAmount(text, currency) < 0n) throw new Error("must not be negative");
-    } catch (error) {
-      context.addIssue({ code: "custom", path: [currency], message: (error as Error).message });
-    }
-  }
-});
-
 const platformFee = z.strictObject({
   /** In major units, by currency. */
-  fixed: fixedFees.optional(),
+  fixed: amountsByCurrency.optional(),
   percent: z.coerce
     .string()
     .regex(/^\d{1,2}(\.\d{1,4})?$/, "must be under 100, with at most four decimals")
@@ -66,10 +57,11 @@ export const ruleSettings = {
   credit_in: z.enum(["payment_currency", "settlement_currency"]).default("payment_currency"),
 };
 
-export type RuledSource = z.output<z.ZodObject<typeof ruleSettings>> & {
-  name: string;
-  tenant: string;
-};
+export type RuledSource = z.output<z.ZodObject<typeof ruleSettings>> &
+  Starting & {
+    name: string;
+    tenant: string;
+  };
 
 /** A source's rules with every default filled in, as they are stored with its movements. */
 export type Rules = ReturnType<typeof rulesOf>;
@@ -81,6 +73,7 @@ export function rulesOf(source: RuledSource) {
     owner: source.owner ?? "revenue:sales",
     platformFee: source.platform_fee,
     creditIn: source.credit_in,
+    startMs: startOf(source),
     accounts: {
       clearing: `asset:clearing:${name}`,
       transit: `asset:transit:${name}`,

@@ -7,6 +7,7 @@ import { newId } from "../ledger/ids.ts";
 import type { Sql } from "../platform/database.ts";
 import { type Family, type Plan, planFamily, unreportedSince } from "./family.ts";
 import type { Links } from "./links.ts";
+import { movedMinor } from "./opening.ts";
 import { overdraftOf } from "./overdrafts.ts";
 import { type PayoutState, payoutStateOf, savePayouts } from "./payout-states.ts";
 import type { RuleSets } from "./rule-sets.ts";
@@ -56,7 +57,9 @@ export async function planSettlement(
       summary,
     }));
     link.unreportedAt = unreportedSince(plan) ?? null;
-    link.untoldRefund = plan.standings.some(({ movement }) => movement.implied);
+    link.untoldRefund = plan.standings.some(
+      (each) => each.movement.implied && movedMinor(each) > 0n,
+    );
   }
   return { bookings, payouts, opened, closed };
 }

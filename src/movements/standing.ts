@@ -1,8 +1,9 @@
 import type { AppHold } from "../ledger/bookings.ts";
 import { type HoldShape, shapeOf } from "./app-hold.ts";
 import { carries, factsOf, type KeptFact, type Movement, movementsOf } from "./movement.ts";
+import { markOpenings, startWithin } from "./opening.ts";
 import { type Outcome, outcomeOf, unexplainedRefunds } from "./outcome.ts";
-import { ownerOf, platformFeeOf, type Share, wholly } from "./owners.ts";
+import { assignedTo, ownerOf, platformFeeOf, type Share, wholly } from "./owners.ts";
 import type { Rules } from "./settings.ts";
 
 /** A movement, how much of it has moved, and whose money it is. */
@@ -12,6 +13,10 @@ export interface Standing {
   /** 1 if a positive amount comes in to the provider's balance, -1 if it goes out. */
   inward: bigint;
   share: Share;
+  /** How much of what is posted was in the opening balances. */
+  openingMinor: bigint;
+  /** When the books began, if something in its family is older. */
+  startMs: number | undefined;
   /** The payment that a refund or dispute belongs to. */
   payment?: Standing | undefined;
   /** The app's hold that this movement settles. */
@@ -32,20 +37,24 @@ export function standingsOf(
     outcome: outcomeOf(movement),
     inward: movement.kind === "payment" || movement.kind === "adjustment" ? 1n : -1n,
     share: wholly(rules.accounts.suspense),
+    openingMinor: 0n,
+    startMs: undefined,
   }));
   for (const hold of holds) assignHold(hold, standings, rules);
 
   const payments = standings.filter(({ movement }) => movement.kind === "payment");
   const others = standings.filter(({ movement }) => movement.kind !== "payment");
-  for (const payment of payments) payment.share = shareOfPayment(payment, rules);
   for (const other of others) {
     other.payment = payments.find(({ movement }) => belongsTo(other.movement, movement));
     // Some providers tell of a released authorisation as a refund, though no money had moved.
     if (other.movement.kind === "refund" && wasReleased(other.payment)) {
       other.outcome = { ...other.outcome, heldMinor: 0n, postedMinor: 0n };
     }
-    other.share = shareOfOther(other, others, rules);
   }
+  const startMs = startWithin(facts, rules.startMs);
+  if (startMs !== undefined) markOpenings([...payments, ...others], startMs);
+  for (const payment of payments) payment.share = shareOfPayment(payment, rules);
+  for (const other of others) other.share = shareOfOther(other, others, rules);
   return [...payments, ...others];
 }
 
@@ -62,7 +71,9 @@ function wasReleased(payment: Standing | undefined): boolean {
 /** Refunds that are known only from a payment's running total stand in as one. */
 export function impliedRefunds(movements: Movement[]): Movement[] {
   return movements.flatMap((payment): Movement[] => {
-    const total = factsOf(payment.facts, "refunded").at(-1);
+    const totals = factsOf(payment.facts, "refunded");
+    // An imported total is dated before the start, and so is never the latest.
+    const total = totals.findLast(({ authority }) => authority !== "operator") ?? totals.at(-1);
     if (total === undefined) return [];
     const refunds = movements.filter((each) => each.kind === "refund" && belongsTo(each, payment));
     const amountMinor = unexplainedRefunds(payment, refunds);
@@ -96,17 +107,21 @@ function assignHold(hold: AppHold, standings: Standing[], rules: Rules): void {
 
 function shareOfPayment(payment: Standing, rules: Rules): Share {
   if (payment.shape !== undefined) return wholly(payment.shape.owner);
-  const account = payment.surplusTo === undefined ? ownerOf(payment.movement, rules) : undefined;
+  const account =
+    assignedTo(payment.movement) ??
+    (payment.surplusTo === undefined ? ownerOf(payment.movement, rules) : undefined);
   if (account === undefined) return wholly(rules.accounts.suspense);
-  const { postedMinor, currency } = payment.outcome;
-  const cutMinor = platformFeeOf(payment.movement, postedMinor, currency, rules);
-  return { account, cutMinor, ofMinor: postedMinor };
+  const paidMinor = payment.outcome.postedMinor || payment.openingMinor;
+  const cutMinor = platformFeeOf(payment.movement, paidMinor, payment.outcome.currency, rules);
+  return { account, cutMinor, ofMinor: paidMinor };
 }
 
 function shareOfOther(standing: Standing, others: Standing[], rules: Rules): Share {
   const { movement, payment, shape } = standing;
   const { accounts } = rules;
   if (shape !== undefined) return wholly(shape.owner);
+  const assigned = assignedTo(movement);
+  if (assigned !== undefined) return wholly(assigned);
   if (standing.surplusTo !== undefined) return wholly(accounts.suspense);
   const owner = payment?.share.account ?? ownerOf(undefined, rules) ?? accounts.suspense;
   switch (movement.kind) {

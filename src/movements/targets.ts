@@ -3,7 +3,8 @@ import { type Money, sum } from "../money/amounts.ts";
 import { type HoldShape, legsAt } from "./app-hold.ts";
 import { isWithin, leg, net } from "./legs.ts";
 import { factsOf, lastForEach, type Movement } from "./movement.ts";
-import { creditLegs, wholly } from "./owners.ts";
+import { movedMinor, sinceStart } from "./opening.ts";
+import { assignedTo, creditLegs, wholly } from "./owners.ts";
 import type { Rules } from "./settings.ts";
 import type { Standing } from "./standing.ts";
 
@@ -34,13 +35,16 @@ export function targetsOf(
   const { movement, shape } = standing;
   const { accounts } = rules;
   const feeAccount = movement.kind === "dispute" ? accounts.dispute_fees : accounts.fees;
-  const fees = lastForEach(factsOf(movement.facts, "fee"), ({ claim }) => claim.id);
+  const fees = lastForEach(
+    sinceStart(factsOf(movement.facts, "fee"), standing),
+    ({ claim }) => claim.id,
+  );
   const principal = shape
     ? principalOnHold(standing, shape, rules, postedByApp(shape.hold))
     : principalByRules(standing, rules);
   return [
     { movement, aspect: "principal", at: lastMoved(movement), ...principal },
-    ...conversionsOf(standing).map((conversion) => ({
+    ...conversionsSinceStart(standing).map((conversion) => ({
       movement,
       aspect: `conversion:${conversion.id}`,
       at: conversion.at,
@@ -67,7 +71,8 @@ function lastMoved({ facts }: Movement): number {
   return (moves.length > 0 ? moves : facts).reduce((last, { at }) => Math.max(last, at), 0);
 }
 
-function principalByRules({ outcome, inward, share }: Standing, rules: Rules) {
+function principalByRules(standing: Standing, rules: Rules) {
+  const { outcome, inward, share } = standing;
   const { currency } = outcome;
   const legs = (amountMinor: bigint, owners: typeof share): Leg[] =>
     amountMinor === 0n
@@ -78,21 +83,33 @@ function principalByRules({ outcome, inward, share }: Standing, rules: Rules) {
         ]);
   return {
     held: legs(outcome.heldMinor, wholly(share.account)),
-    posted: legs(outcome.postedMinor, share),
+    posted: legs(movedMinor(standing), share),
   };
 }
 
-function principalOnHold({ outcome }: Standing, shape: HoldShape, rules: Rules, byApp: Leg[]) {
+function principalOnHold(standing: Standing, shape: HoldShape, rules: Rules, byApp: Leg[]) {
+  const { movement, outcome } = standing;
+  const excessTo = assignedTo(movement) ?? rules.accounts.suspense;
   const appHold = shape.hold;
-  const at = (amountMinor: bigint): Leg[] => legsAt(shape, amountMinor, rules.accounts.suspense);
+  const at = (amountMinor: bigint): Leg[] => legsAt(shape, amountMinor, excessTo);
   const untouched = appHold.held.length > 0 || byApp.length > 0;
   // Until money moves or fails to, the provider has said nothing that outranks the app.
-  if (outcome.postedMinor === 0n && !outcome.abandoned && untouched) {
+  if (movedMinor(standing) === 0n && !outcome.abandoned && untouched) {
     return { appHold, held: appHold.held, posted: byApp };
   }
   const rest = at(outcome.heldMinor);
   const held = appHold.held.length === 0 || isWithin(rest, appHold.held) ? rest : appHold.held;
-  return { appHold, held, posted: at(outcome.postedMinor) };
+  return { appHold, held, posted: at(movedMinor(standing)) };
+}
+
+function conversionsSinceStart(standing: Standing): Conversion[] {
+  const { movement, startMs } = standing;
+  const all = conversionsOf(standing);
+  if (startMs === undefined) return all;
+  const stated = factsOf(movement.facts, "converted");
+  if (stated.length === 0) return all.filter(({ at }) => at >= startMs);
+  const fresh = sinceStart(stated, standing);
+  return all.filter(({ id }) => fresh.some(({ claim }) => claim.id === id));
 }
 
 function conversionsOf({ movement, outcome, inward }: Standing): Conversion[] {

@@ -1,6 +1,8 @@
 import type { Finding } from "../breaks/finding.ts";
 import { abs, formatMoney } from "../money/amounts.ts";
 import { factsOf } from "./movement.ts";
+import { isListedTooEarly, movedMinor } from "./opening.ts";
+import { assignedTo } from "./owners.ts";
 import type { Rules } from "./settings.ts";
 import type { Standing } from "./standing.ts";
 
@@ -9,8 +11,10 @@ export type Trouble = Omit<Finding, "tenant" | "source">;
 /** What a person should know about a movement as it stands. */
 export function troublesOf(standing: Standing, rules: Rules): Trouble[] {
   const { movement, outcome, shape, surplusTo } = standing;
-  const { currency, postedMinor, toldMinor } = outcome;
-  if (postedMinor === 0n) return [];
+  const { currency, toldMinor } = outcome;
+  const postedMinor = movedMinor(standing);
+  const listedTooEarly = isListedTooEarly(standing);
+  if (postedMinor === 0n && !listedTooEarly) return [];
   const money = (amountMinor: bigint): string => formatMoney(amountMinor, currency);
   const name = `The ${movement.kind} ${movement.id}`;
   const { suspense } = rules.accounts;
@@ -33,14 +37,20 @@ export function troublesOf(standing: Standing, rules: Rules): Trouble[] {
     });
   };
 
+  if (listedTooEarly) {
+    const summary = `${name} (${money(standing.openingMinor)}) was imported as an earlier payment, so it is not booked. Its events show it captured after the start.`;
+    add("captured_after_start", "notice", standing.openingMinor, summary);
+    return troubles;
+  }
+
   if (toldMinor !== undefined) {
-    const summary = `${name} is ${money(postedMinor)} in the report and ${money(toldMinor)} in its events.`;
-    add("settlement_mismatch", "page", postedMinor - toldMinor, summary);
+    const summary = `${name} is ${money(outcome.postedMinor)} in the report and ${money(toldMinor)} in its events.`;
+    add("settlement_mismatch", "page", outcome.postedMinor - toldMinor, summary);
   }
 
   const hold = shape?.hold ?? surplusTo;
   const excessMinor = postedMinor - abs(shape?.outside.debitMinor ?? 0n);
-  if (hold !== undefined && excessMinor > 0n) {
+  if (hold !== undefined && excessMinor > 0n && (assignedTo(movement) ?? suspense) === suspense) {
     const summary = `${name} is ${money(excessMinor)} more than the hold ${hold.reference} can take. That much is in ${suspense}.`;
     add("hold_exceeded", "page", excessMinor, summary);
   } else if (standing.share.account === suspense && movement.kind === "adjustment") {

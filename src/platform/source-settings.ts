@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { startSetting } from "./start.ts";
 
 /** An account code such as `asset:bank:main`. */
 export const accountCode = z
@@ -10,4 +11,5 @@ export const commonSourceSettings = {
   tenant: z.string().min(1).default("default"),
   /** How the source's files are encoded, when they do not say so truthfully. */
   encoding: z.string().optional(),
+  start_at: startSetting.optional(),
 };

@@ -1,6 +1,6 @@
 import { exponentOf } from "../money/currencies.ts";
 import { learnSpelling, readAmountCell, readTimeCell, type Spelling } from "../money/cells.ts";
-import { localTime } from "../platform/calendar.ts";
+import { instantAt } from "../platform/calendar.ts";
 import { type Column, type CsvLayout, type CsvRow, readCsv } from "../platform/csv.ts";
 import type { FileBytes } from "../platform/file-bytes.ts";
 import { Refusal } from "../platform/refusal.ts";
@@ -12,7 +12,6 @@ export interface ReportLayout extends CsvLayout {
   spelling?: Spelling;
 }
 
-const HOUR_MS = 3_600_000;
 const ROUNDED_ID = /^(\d[.,]\d+E\+\d+|\d+\.0)$/i;
 const GROUPED_ID = /^\d{1,3}([,.'\s]\d{3}){3,}([,.]\d+)?$/;
 const HAS_OFFSET = /:\d\d(\.\d+)?\s*(Z|UTC|GMT|[+-][\d:]+)$/i;
@@ -72,7 +71,7 @@ export class ReportLine {
     if (text === "") throw badCell(column, "is empty");
     const shownMs = readTimeCell(text, this.spelling).getTime();
     if (timezone === "UTC" || HAS_OFFSET.test(text)) return shownMs;
-    return shownMs - offsetMs(timezone, shownMs - offsetMs(timezone, shownMs));
+    return instantAt(timezone, shownMs);
   }
 }
 
@@ -100,10 +99,4 @@ export function numberRepeats(): (key: string) => string {
     counts.set(key, count);
     return count === 1 ? key : `${key}#${count}`;
   };
-}
-
-function offsetMs(timezone: string, atMs: number): number {
-  const hourMs = atMs - (atMs % HOUR_MS);
-  const { date, time } = localTime(timezone, new Date(hourMs));
-  return Date.parse(`${date}T${time}Z`) - hourMs;
 }

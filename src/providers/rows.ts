@@ -32,6 +32,23 @@ export function factsAbout(
   return claims.map((claim) => ({ kind, ids, part, paymentIds, at, authority, claim, object }));
 }
 
+/**
+ * Notes when the facts' object was made, which tells whether it is older than the books. `dated` are
+ * the claims that the event itself is the date of.
+ */
+export function withMadeAt(
+  facts: Fact[],
+  madeAt: number | undefined,
+  dated: Claim["type"][] = ["failed", "cancelled"],
+): Fact[] {
+  for (const fact of facts) {
+    if (madeAt !== undefined && madeAt < fact.at && !dated.includes(fact.claim.type)) {
+      fact.madeAt = madeAt;
+    }
+  }
+  return facts;
+}
+
 /** A row together with the facts that it states. Every provider's rows come through here. */
 export function settlementRow(figures: RowFigures, meaning: RowMeaning): SettlementRow {
   const { id, type, payoutId, movementId, currency, grossMinor, feeMinor, at, object } = figures;

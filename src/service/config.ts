@@ -6,6 +6,7 @@ import { ledgerSettings } from "../ledger/settings.ts";
 import { bankSettings } from "../matching/settings.ts";
 import { httpUrl, pagingSettings } from "../paging/settings.ts";
 import { readConfigFile } from "../platform/config-file.ts";
+import { startOf } from "../platform/start.ts";
 import { providerSettings } from "../providers/list.ts";
 import { checkSettings } from "../reconcile/settings.ts";
 import { streamSettings } from "../streams/settings.ts";
@@ -49,6 +50,13 @@ export const configSchema = z
     const all = Object.entries(sources).map(([name, source]) => ({ ...source, name }) as Source);
     const banks = all.filter((source) => source.provider === "bank");
     const providers = all.filter((source) => source.provider !== "bank");
+    for (const source of providers) {
+      // Opening balances are drawn up on the tenant's clock, which a provider's need not show.
+      const { finance } = rest;
+      const timezone = finance.tenants[source.tenant]?.timezone ?? finance.timezone;
+      const startMs = startOf({ ...source, timezone: timezone ?? source.timezone });
+      if (startMs !== undefined) source.start_at = new Date(startMs).toISOString();
+    }
     for (const { name, tenant, bank } of providers) {
       if (bank === undefined || banks.some((each) => each.name === bank && each.tenant === tenant))
         continue;

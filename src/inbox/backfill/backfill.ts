@@ -3,6 +3,7 @@ import { closeBreaks, openBreaks } from "../../breaks/breaks.ts";
 import type { Sql } from "../../platform/database.ts";
 import { describeError } from "../../platform/log.ts";
 import { Refusal } from "../../platform/refusal.ts";
+import { startOf } from "../../platform/start.ts";
 import type { ProviderSource } from "../../providers/list.ts";
 import type { OpenSource } from "../context.ts";
 import type { Inbox } from "../inbox.ts";
@@ -39,7 +40,7 @@ export async function backfill(
     throw new Refusal("no_backfill", `The source ${source.name} cannot be backfilled: ${why}.`);
   }
   const { db } = inbox.context;
-  const through = await cursorOf(db, source.name, now);
+  const through = await cursorOf(db, source, now);
   const from = since ?? new Date(through.getTime() - OVERLAP_MS);
   const summary: BackfillSummary = { source: source.name, since: from.toISOString(), listed: 0 };
   for await (const fetched of provider.backfill(from)) {
@@ -71,7 +72,7 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
   } catch (error) {
     const { name } = open.source;
     log.warn({ err: error, source: name }, "the backfill failed");
-    const through = await cursorOf(db, name, now);
+    const through = await cursorOf(db, open.source, now);
     await openBreaks(db, [
       {
         ...failureKey(open.source),
@@ -83,11 +84,13 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
   }
 }
 
-/** A new source starts now: booking its history is a decision, made with `backfill --since`. */
-async function cursorOf(db: Sql, source: string, now: Date): Promise<Date> {
+/** A new source starts at its `start_at`, or now: booking its history is somebody's decision. */
+async function cursorOf(db: Sql, settings: ProviderSource, now: Date): Promise<Date> {
+  const source = settings.name;
+  const first = new Date(Math.min(startOf(settings) ?? Infinity, now.getTime()));
   const [cursor] = await db.orm
     .insert(backfillCursors)
-    .values({ source, through: now.toISOString() })
+    .values({ source, through: first.toISOString() })
     .onConflictDoUpdate({ target: backfillCursors.source, set: { source } })
     .returning();
   return new Date(cursor!.through);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Money } from "../../money/amounts.ts";
 import type { Claim, Fact, SettlementRow } from "../../movements/facts.ts";
 import { identifier, isoTime, knownIds, shaped } from "../payload.ts";
-import { factsAbout, type Subject } from "../rows.ts";
+import { factsAbout, type Subject, withMadeAt } from "../rows.ts";
 
 /** Each type of resource whose events move money, with the name of the link to it. */
 export const LINK_NAMES = new Map([
@@ -99,13 +99,15 @@ export function eventFacts(event: GocardlessEvent, object: unknown): Fact[] {
   const ids = [resource.id];
   if (event.resource_type === "payments") return tell({ kind: "payment", ids }, ...claims);
   if (event.resource_type === "refunds") {
-    return tell({ kind: "refund", ids, paymentIds: knownIds(resource.links?.payment) }, ...claims);
+    const paymentIds = knownIds(resource.links?.payment);
+    return withMadeAt(tell({ kind: "refund", ids, paymentIds }, ...claims), resource.created_at);
   }
-  return tell({ kind: "payout", ids }, ...claims, {
+  const facts = tell({ kind: "payout", ids }, ...claims, {
     type: "expected",
     arrivalDate: resource.arrival_date ?? undefined,
     bankReferences: knownIds(resource.reference),
   });
+  return withMadeAt(facts, resource.created_at);
 }
 
 function collected({ amount, currency }: Resource): Money {

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { abs, type Money, parseAmount } from "../../money/amounts.ts";
 import type { Claim, Fact } from "../../movements/facts.ts";
-import { asId, identifier, knownIds, shaped } from "../payload.ts";
-import { factsAbout, type Subject } from "../rows.ts";
+import { asId, identifier, isoTime, knownIds, shaped } from "../payload.ts";
+import { factsAbout, type Subject, withMadeAt } from "../rows.ts";
 
 /** The current spelling, and that of the older PAYMENT.SALE events. */
 const amount = z.union([
@@ -15,6 +15,7 @@ const resourceSchema = z.object({
   id: identifier,
   amount,
   status: z.string().optional(),
+  create_time: isoTime.optional().catch(undefined),
   final_capture: z.boolean().optional(),
   seller_receivable_breakdown: breakdown,
   seller_payable_breakdown: breakdown,
@@ -81,7 +82,8 @@ export function resourceFacts(type: string, at: number, object: unknown): Fact[]
         ]
       : [{ type: "authorised", ...money }];
   if (state === "cancelled" || state === "failed") claims.push({ type: state });
-  return factsAbout(subject, { at, authority: "event", object }, claims);
+  const facts = factsAbout(subject, { at, authority: "event", object }, claims);
+  return subject.kind === "refund" ? withMadeAt(facts, resource.create_time) : facts;
 }
 
 /**

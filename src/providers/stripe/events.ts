@@ -2,9 +2,11 @@ import type { z } from "zod";
 import { sum } from "../../money/amounts.ts";
 import type { Claim, Fact } from "../../movements/facts.ts";
 import { knownIds, shaped, unreadable, valueAt } from "../payload.ts";
-import { factsAbout, type Subject } from "../rows.ts";
+import { factsAbout, type Subject, withMadeAt } from "../rows.ts";
 import * as objects from "./objects.ts";
 import { stripeMoney } from "./objects.ts";
+
+type Charge = z.infer<typeof objects.charge>;
 
 interface StripeEvent {
   type: string;
@@ -95,8 +97,18 @@ function intentFacts(event: StripeEvent): Fact[] {
 
 function chargeFacts(event: StripeEvent): Fact[] {
   const charge = shaped(objects.charge, event.object, "data.object");
-  const money = (units: number) => stripeMoney(units, charge.currency);
   const ids = knownIds(charge.payment_intent, charge.id);
+  const facts = ownFacts(charge, ids, event);
+  // These two show the charge as it stands, however long ago it was captured.
+  if (event.type === "charge.updated") withMadeAt(facts, charge.created, []);
+  if (event.type === "charge.refunded") withMadeAt(facts, charge.created, ["refunded"]);
+  if (!facts.some(({ claim }) => claim.type === "captured")) return facts;
+  const listed = charge.refunds?.data ?? [];
+  return [...facts, ...listed.flatMap((object) => refundFacts({ ...event, object }, ids))];
+}
+
+function ownFacts(charge: Charge, ids: string[], event: StripeEvent): Fact[] {
+  const money = (units: number) => stripeMoney(units, charge.currency);
   const attempt: Subject = { kind: "payment", ids, part: charge.id };
   const status = STATUS_BY_TYPE[event.type] ?? charge.status;
   const authorised: Claim = { type: "authorised", ...money(charge.amount) };
@@ -117,15 +129,11 @@ function chargeFacts(event: StripeEvent): Fact[] {
   if (charge.amount_refunded > 0) {
     claims.push({ type: "refunded", ...money(charge.amount_refunded) });
   }
-  const listed = charge.refunds?.data ?? [];
-  return [
-    ...tell(attempt, event, ...claims),
-    ...listed.flatMap((object) => refundFacts({ ...event, object }, ids)),
-  ];
+  return tell(attempt, event, ...claims);
 }
 
 /** Before basil, Stripe's books show a partial capture as a full one and a refund of the rest. */
-function bookedAsCaptured(charge: z.infer<typeof objects.charge>, event: StripeEvent): number {
+function bookedAsCaptured(charge: Charge, event: StripeEvent): number {
   const captured = charge.amount_captured ?? charge.amount;
   const rest = charge.amount - captured;
   // An old endpoint's version proves nothing alone, because a newer client may have captured.
@@ -140,13 +148,14 @@ function refundFacts(event: StripeEvent, chargeIds?: string[]): Fact[] {
   const paymentIds = chargeIds ?? knownIds(refund.payment_intent, refund.charge);
   const status = (chargeIds ? undefined : STATUS_BY_TYPE[event.type]) ?? refund.status;
   const claims = claimsOfStatus(status ?? "succeeded", refund);
-  return tell({ kind: "refund", ids: [refund.id], paymentIds }, event, ...claims);
+  const facts = tell({ kind: "refund", ids: [refund.id], paymentIds }, event, ...claims);
+  return withMadeAt(facts, refund.created, chargeIds ? [] : ["failed"]);
 }
 
 function payoutFacts(event: StripeEvent): Fact[] {
   const payout = shaped(objects.payout, event.object, "data.object");
   const arrival = payout.arrival_date;
-  return tell(
+  const facts = tell(
     { kind: "payout", ids: [payout.id] },
     event,
     ...claimsOfStatus(STATUS_BY_TYPE[event.type] ?? payout.status, payout),
@@ -156,6 +165,7 @@ function payoutFacts(event: StripeEvent): Fact[] {
       bankReferences: knownIds(payout.id, payout.trace_id?.value),
     },
   );
+  return withMadeAt(facts, payout.created, event.type in STATUS_BY_TYPE ? ["failed"] : []);
 }
 
 function claimsOfStatus(status: string, object: { amount: number; currency: string }): Claim[] {

@@ -31,6 +31,7 @@ export const charge = z.object({
   id: identifier,
   payment_intent: link,
   amount: size,
+  created: unixTime.optional(),
   amount_captured: size.optional(),
   amount_refunded: size.default(0),
   currency: z.string(),
@@ -57,6 +58,7 @@ export const refund = z.object({
   amount: size,
   currency: z.string(),
   status: z.string().nullish(),
+  created: unixTime.optional(),
 });
 
 export const dispute = z.object({
@@ -73,6 +75,7 @@ export const payout = z.object({
   amount: z.int(),
   currency: z.string(),
   status: z.string(),
+  created: unixTime.optional(),
   arrival_date: unixTime.nullish(),
   trace_id: z.object({ value: z.string().nullish() }).nullish(),
 });
