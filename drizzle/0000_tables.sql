@@ -66,7 +66,27 @@ CREATE TABLE "tallyhook"."breaks" (
 	"closed_at" timestamp with time zone,
 	"snoozed_until" timestamp with time zone,
 	"accepted" boolean DEFAULT false NOT NULL,
+	"correction" uuid,
 	CONSTRAINT "breaks_key_unique" UNIQUE("key")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."actions" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"tenant" text NOT NULL,
+	"idempotency_key" text,
+	"request" json NOT NULL,
+	"digest" text NOT NULL,
+	"status" text NOT NULL,
+	"steps" json NOT NULL,
+	"moves" json NOT NULL,
+	"matches" uuid[] NOT NULL,
+	"requested_by" text NOT NULL,
+	"requester_key" uuid,
+	"holder" text NOT NULL,
+	"requested_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"decided_by" text,
+	"decided_at" timestamp with time zone,
+	"decision_reason" text
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."backfill_cursors" (
@@ -302,6 +322,7 @@ CREATE TABLE "tallyhook"."bank_lines" (
 	"expected_minor" numeric,
 	"missing_account" text,
 	"failure" text,
+	"unmatched_by_hand" boolean DEFAULT false NOT NULL,
 	"tried_at" timestamp with time zone
 );
 --> statement-breakpoint
@@ -532,7 +553,13 @@ ALTER TABLE "tallyhook"."accounts" ADD CONSTRAINT "accounts_floor_group_id_floor
 CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("break_id");--> statement-breakpoint
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
 CREATE INDEX "breaks_accepted" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE accepted;--> statement-breakpoint
+CREATE INDEX "breaks_corrected" ON "tallyhook"."breaks" USING btree ("kind") WHERE correction is not null;--> statement-breakpoint
 CREATE INDEX "breaks_queue" ON "tallyhook"."breaks" USING btree ("tenant","id") WHERE closed_at is null;--> statement-breakpoint
+CREATE UNIQUE INDEX "actions_tenant_idempotency_key_index" ON "tallyhook"."actions" USING btree ("tenant","idempotency_key");--> statement-breakpoint
+CREATE INDEX "actions_tenant_id_index" ON "tallyhook"."actions" USING btree ("tenant","id");--> statement-breakpoint
+CREATE INDEX "actions_holder_requested_at_index" ON "tallyhook"."actions" USING btree ("holder","requested_at");--> statement-breakpoint
+CREATE INDEX "actions_matches_index" ON "tallyhook"."actions" USING gin ("matches");--> statement-breakpoint
+CREATE INDEX "actions_pending" ON "tallyhook"."actions" USING btree ("tenant","id") WHERE status = 'pending';--> statement-breakpoint
 CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree ("source","lane","id");--> statement-breakpoint
 CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
 CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint

@@ -96,14 +96,16 @@ export async function closeBreakByHand(
   });
 }
 
-const WORSE = `
-  coalesce(abs(excluded.amount_minor), 0) > coalesce(abs(b.amount_minor), 0)
-  or b.severity = 'notice' and excluded.severity = 'page'`;
-
 // A summary may quote a date that moves on, so it decides only where there is no amount.
 const SAME = `
   (b.amount_minor, b.currency) is not distinct from (excluded.amount_minor, excluded.currency)
   and (b.amount_minor is not null or b.summary = excluded.summary)`;
+
+// Any change counts as worse, unless the same difference has only shrunk.
+const WORSE = `
+  b.severity = 'notice' and excluded.severity = 'page'
+  or not (${SAME}) and (b.currency = excluded.currency and excluded.amount_minor
+                        between symmetric 0 and b.amount_minor) is not true`;
 
 const CHANGE_BREAKS = `
   with found as (
@@ -155,13 +157,13 @@ const CHANGE_BREAKS = `
   -- An accepted break whose cause has gone was closed long ago.
   where closed_at is null or closed_at >= statement_timestamp()`;
 
-function hashOf({ tenant, kind, source, subject }: BreakKey): string {
+export function hashOf({ tenant, kind, source, subject }: BreakKey): string {
   const key = JSON.stringify([tenant, kind, source, subject]);
   return createHash("sha256").update(key).digest("hex");
 }
 
 /** Findings quote outside text, and PostgreSQL cannot store a NUL. */
-function storable(text: string): string {
+export function storable(text: string): string {
   return text.slice(0, TEXT_LENGTH_MAX).replaceAll("\0", "\uFFFD");
 }
 

@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { bigint, boolean, index, json, numeric, text } from "drizzle-orm/pg-core";
+import { bigint, boolean, index, json, numeric, text, uuid } from "drizzle-orm/pg-core";
 import { bytea, instant, tallyhook } from "../platform/schema.ts";
 
 type Change = "opened" | "changed" | "closed" | "reopened";
@@ -43,6 +43,8 @@ export const breaks = tallyhook.table(
     snoozedUntil: instant(),
     /** A person closed it as it stands, so finding the same again does not reopen it. */
     accepted: boolean().notNull().default(false),
+    /** The transaction by which a person wrote it off, where no match stands for that. */
+    correction: uuid(),
   },
   (table) => [
     index("breaks_open")
@@ -51,6 +53,9 @@ export const breaks = tallyhook.table(
     index("breaks_accepted")
       .on(table.kind, table.source)
       .where(sql`accepted`),
+    index("breaks_corrected")
+      .on(table.kind)
+      .where(sql`correction is not null`),
     index("breaks_queue")
       .on(table.tenant, table.id)
       .where(sql`closed_at is null`),

@@ -24,6 +24,7 @@ export interface BankLine extends Particulars {
   expectedMinor: bigint | null;
   missingAccount: string | null;
   failure: string | null;
+  unmatchedByHand: boolean;
   /** Kept by `allKeys`. */
   keys?: string[];
 }
@@ -33,6 +34,7 @@ type Stored = Partial<Omit<Line, "chargesMinor" | "amountMinor">> & { chargesMin
 type Plain = "id" | "currency" | "date" | "bankReference" | "state" | "matchId" | "matchReason";
 
 interface LineRow extends Pick<BankLine, Plain | "names" | "missingAccount" | "failure"> {
+  unmatchedByHand: boolean;
   amountMinor: string;
   expectedMinor: string | null;
   particulars: Stored;
@@ -45,6 +47,7 @@ export async function readLines(sql: Sql, from: string, values: unknown[]): Prom
     `select id, currency, date, amount_minor as "amountMinor", bank_reference as "bankReference",
             particulars, details, state, match_id as "matchId", names,
             expected_minor as "expectedMinor", missing_account as "missingAccount", failure,
+            unmatched_by_hand as "unmatchedByHand",
             case when match_id is not null then
               (select reason from tallyhook.bank_matches where id = match_id) end as "matchReason"
      from (${from}) as line`,
@@ -69,6 +72,7 @@ export async function readLines(sql: Sql, from: string, values: unknown[]): Prom
     names: row.names,
     missingAccount: row.missingAccount,
     failure: row.failure,
+    unmatchedByHand: row.unmatchedByHand,
     expectedMinor: row.expectedMinor === null ? null : BigInt(row.expectedMinor),
     ...restore(row.particulars),
   }));

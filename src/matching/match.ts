@@ -29,7 +29,6 @@ export async function matchBank(
   { now, onProgress }: MatchOptions = {},
 ): Promise<{ voided: number }> {
   const { db } = context;
-  const payers = payersOf(bank, context);
   const workplace: Workplace = {
     sql: db,
     readsAhead: true,
@@ -37,15 +36,22 @@ export async function matchBank(
     book: bookForReal,
     onProgress,
   };
-  const result = await matchIn(workplace, bank, payers);
-  for (const payer of payers) await db.transaction((tx) => confirmArrivals(tx, bank, payer));
+  const result = await matchIn(workplace, bank, payersOf(bank, context));
+  await concludeMatching(context, bank, now);
+  return result;
+}
+
+/** Posts the payouts that have arrived, and brings the source's breaks up to date. */
+export async function concludeMatching(context: MatchingContext, bank: BankSource, now?: Date) {
+  const { db } = context;
+  for (const payer of payersOf(bank, context))
+    await db.transaction((tx) => confirmArrivals(tx, bank, payer));
   // Under the lock, so that an older view can never overwrite a newer one.
   await db.transaction(async (tx) => {
     await lockSource(tx, bank.name);
     const findings = await findDriftOf(tx, bank, now ?? new Date());
     await syncBreaks(tx, { kinds: BANK_DRIFT_KINDS, source: bank.name }, findings);
   });
-  return result;
 }
 
 export async function matchIn(workplace: Workplace, bank: BankSource, payers: PayingSource[]) {
@@ -72,7 +78,8 @@ export async function matchIn(workplace: Workplace, bank: BankSource, payers: Pa
   return { voided };
 }
 
-async function bookForReal(tx: Sql, bookings: Booking[]): Promise<void> {
+/** Books, and tells of any account that this overdraws or restores. */
+export async function bookForReal(tx: Sql, bookings: Booking[]): Promise<void> {
   if (bookings.length === 0) return;
   const overdrafts = (await book(tx, bookings)).map(overdraftOf);
   await changeBreaks(tx, {
@@ -85,7 +92,8 @@ async function bookForReal(tx: Sql, bookings: Booking[]): Promise<void> {
 async function confirmArrivals(tx: Sql, bank: BankSource, payer: PayingSource): Promise<void> {
   const arrived = await tx.query<{ id: string; amount: string; currency: string; date: string }>(
     `select payout_id as id, item.amount_minor as amount, item.currency,
-            (select max(date) from tallyhook.bank_lines where match_id = item.match_id) as date
+            coalesce((select max(date) from tallyhook.bank_lines where match_id = item.match_id),
+                     item.date) as date
      from tallyhook.payouts as payout
      join tallyhook.bank_items as item
        on item.origin = payout.source || ' ' || payout_id and item.source = $1

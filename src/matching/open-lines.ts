@@ -60,13 +60,13 @@ function differs(outlook: Outlook, name: string, lines: BankLine[], payout: bool
   };
 }
 
-function unmatchedLine(outlook: Outlook, line: BankLine, items: Item[]): Finding {
+export function unmatchedLine(outlook: Outlook, line: BankLine, items: Item[]): Finding {
   const { amountMinor, currency, date, failure, missingAccount, names } = line;
   const suggestions = suggest(line, items);
   const [best] = suggestions;
-  const label = (line.references[0] ?? line.bankReference ?? line.text).slice(0, 60);
   const words = [line.counterparty, line.text].filter(Boolean).join(": ").slice(0, 140);
   const why =
+    (line.unmatchedByHand ? "was unmatched by hand" : null) ??
     (failure && `could not be booked: ${failure}`) ??
     (missingAccount && `is for ${missingAccount}, which does not exist`) ??
     (names && `names ${names}, and cannot settle it`) ??
@@ -76,13 +76,17 @@ function unmatchedLine(outlook: Outlook, line: BankLine, items: Item[]): Finding
   return {
     ...about(outlook.bank),
     kind: "unmatched_line",
-    subject: `${label} (line ${line.id})`.trim(),
+    subject: subjectOf(line),
     severity: failure !== null || (outlook.isOverdue(date) && !explained) ? "page" : "notice",
     summary: `${formatMoney(amountMinor, currency)} on ${date}${words && ` (${words})`} ${why}`,
     amountMinor,
     currency,
     evidence: { line: evidenceOf(line), suggestions },
   };
+}
+
+export function subjectOf({ id, references, bankReference, text }: BankLine): string {
+  return `${(references[0] ?? bankReference ?? text).slice(0, 60)} (line ${id})`.trim();
 }
 
 function evidenceOf(line: BankLine) {

@@ -4,6 +4,8 @@ import type { BankSource } from "./settings.ts";
 import { type Period, touches } from "./succession.ts";
 
 export const BREAKS_PER_KIND_MAX = 1000;
+/** The subject of the break that stands for all those past the limit. */
+export const OVERFLOW_SUBJECT = "and more";
 
 /** Tells a difference of timing from drift, for one bank source at one moment. */
 export class Outlook {
@@ -47,6 +49,6 @@ export function overflowOf(findings: Finding[]): Finding[] {
   if (next === undefined) return findings;
   const { tenant, source, kind, severity } = next;
   const summary = `There are more than these ${BREAKS_PER_KIND_MAX}; they appear as others clear`;
-  const rest = { tenant, source, kind, severity, subject: "and more", summary, evidence: {} };
+  const rest = { tenant, source, kind, severity, subject: OVERFLOW_SUBJECT, summary, evidence: {} };
   return [...findings.slice(0, BREAKS_PER_KIND_MAX), rest];
 }

@@ -1,7 +1,8 @@
 import type { Finding } from "../breaks/finding.ts";
 import { abs, formatMoney, sum } from "../money/amounts.ts";
-import type { Timing } from "../platform/calendar.ts";
+import { addBusinessDays, type Timing } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
+import { startDateOf } from "../platform/start.ts";
 import { about, type Proof } from "./continuity.ts";
 import { type Item, readItems } from "./items.ts";
 import { BREAKS_PER_KIND_MAX, cutoffOf, overflowOf, type Outlook } from "./outlook.ts";
@@ -11,19 +12,35 @@ const NOT_NAMED = `not exists (
   select from tallyhook.bank_lines
   where source = $1 and names in (item.reference, item.batch) and expected_minor is not null)`;
 
+/** A payout that was due soon after the start may have come before it, as an earlier line. */
+const AFTER_START = `date >= $5 and not (kind = 'payout' and date <= $6 and exists (
+  select from tallyhook.bank_lines as line
+  where statement_id = any(array(
+      select id from tallyhook.bank_statements where source = $1 and first_date < $5))
+    and state = 'earlier' and (line.currency, line.amount_minor) = (item.currency, item.amount_minor)
+    and line.date >= $5 - ($6::date - $5::date)))`;
+
 /** Payouts and entries that no statement has shown in time. */
 export async function findUnseen(sql: Sql, outlook: Outlook, proofs: Proof[]): Promise<Finding[]> {
   const { bank } = outlook;
-  const opening = await findOpeningEntries(sql, bank.name, proofs);
+  const startDate = startDateOf(bank);
+  const opening = startDate ? [] : await findOpeningEntries(sql, bank.name, proofs);
   const findings: Finding[] = [];
   for (const kind of ["payout", "entry"]) {
     const items = await readItems(
       sql,
       `select * from tallyhook.bank_items as item
        where source = $1 and match_id is null and kind <> 'hold' and kind = $2 and date < $3
-         and id <> all($4::bigint[]) and ${NOT_NAMED}
+         and id <> all($4::bigint[]) and ${NOT_NAMED} and ($5::date is null or ${AFTER_START})
        order by date, id limit ${BREAKS_PER_KIND_MAX + 1}`,
-      [bank.name, kind, outlook.overdueBefore, opening],
+      [
+        bank.name,
+        kind,
+        outlook.overdueBefore,
+        opening,
+        startDate,
+        startDate && addBusinessDays(bank, startDate, bank.settlement_window_days),
+      ],
     );
     const seen = items.filter(({ date }) => !outlook.isUnseen(date, bank.settlement_window_days));
     findings.push(...overflowOf(seen.map((item) => unseen(outlook, item))));
@@ -82,15 +99,19 @@ export async function findDisputedPayouts(sql: Sql, outlook: Outlook): Promise<F
     currency: string;
     sent: string;
     kept: string;
+    written_off: boolean;
     date: string;
   }>(
     `select * from (
-       select payout_id as id, status, item.currency, bank.*,
+       select payout_id as id, status, item.currency, bank.date, written_off,
+              case when written_off then item.amount_minor else bank.kept end as kept,
               case status when 'failed' then 0 else payout.amount_minor end as sent
        from tallyhook.bank_items as item
        join tallyhook.payouts as payout on (payout.source, payout_id) = (provider, reference),
        lateral (select sum(amount_minor) as kept, max(date) as date from tallyhook.bank_items
-                where key = item.key and source = $1 and settles = item.origin) as bank
+                where key = item.key and source = $1 and settles = item.origin) as bank,
+       lateral (select count(*) = 0 as written_off from tallyhook.bank_lines
+                where match_id = item.match_id) as lines
        where item.source = $1 and kind = 'payout' and match_id is not null
      ) as payout where sent <> kept`,
     [bank.name],
@@ -105,7 +126,8 @@ export async function findDisputedPayouts(sql: Sql, outlook: Outlook): Promise<F
       severity: late ? "page" : "notice",
       summary:
         `Payout ${id} is ${status} and comes to ${formatMoney(sentMinor, currency)} at its ` +
-        `provider, but to ${formatMoney(keptMinor, currency)} at the bank`,
+        `provider, but to ${formatMoney(keptMinor, currency)} ` +
+        (row.written_off ? "as it was written off" : "at the bank"),
       amountMinor: abs(sentMinor - keptMinor),
       currency,
       evidence: { status, provider: row.sent, bank: row.kept },

@@ -21,7 +21,9 @@ interface Unnamed {
 
 /** References decide first: every line comes through here before any is matched on less. */
 export const matchByReference: Pass = async (tx, bank, lines, round) => {
-  const readings = await readAgainstItems(tx, bank, lines);
+  for (const line of lines) if (line.unmatchedByHand) round.leave(line, { state: "open" });
+  const free = lines.filter((line) => !line.unmatchedByHand);
+  const readings = await readAgainstItems(tx, bank, free);
   const differing: { line: BankLine; shortfall: Shortfall }[] = [];
   const unnamed: Unnamed[] = [];
   for (const [line, reading] of readings) {
@@ -148,7 +150,7 @@ async function cancelReversals(tx: Sql, bank: BankSource, lines: BankLine[], rou
       tx,
       `select * from tallyhook.bank_lines
        where source = $1 and state in ('unnamed', 'open') and match_id is null and currency = $2
-         and amount_minor = $3 and date <= $4
+         and amount_minor = $3 and date <= $4 and not unmatched_by_hand
          and (keys && $5::text[] or bank_reference = $6 or cardinality($5) = 0 and date >= $7)
        limit 2`,
       [

@@ -44,8 +44,7 @@ export class Round {
     );
   }
 
-  match(match: Match): void {
-    const matchId = newId();
+  match(match: Match, matchId = newId()): void {
     this.#matches.set(matchId, match);
     const tentative = TENTATIVE_REASONS.some((reason) => reason === match.reason);
     this.displace(match.lines, match.reason === "return" ? [] : match.items);
@@ -184,11 +183,11 @@ export class Round {
       match,
       ...settle(this.#bank, match, id),
     }));
-    const rows = all.map(({ id, match: { reason, note, lines }, excessMinor }) => ({
+    const rows = all.map(({ id, match: { reason, note, lines, items }, excessMinor }) => ({
       id,
       reason,
       note,
-      currency: lines[0]?.currency,
+      currency: (lines[0] ?? items[0])?.currency,
       excess: excessMinor?.toString(),
     }));
     const claims = all.flatMap(({ id, match }) =>

@@ -1,12 +1,15 @@
 import { newId } from "../ledger/ids.ts";
 import type { Booking, Leg } from "../ledger/bookings.ts";
 import { abs, sum } from "../money/amounts.ts";
+import { localTime } from "../platform/calendar.ts";
 import { type Item, netOn, type NewItem } from "./items.ts";
 import type { BankLine } from "./lines.ts";
 import { accountsOf, type BankSource } from "./settings.ts";
+import type { StoredMatch } from "./sides.ts";
 import type { Reason } from "./tables.ts";
 
 export interface Match {
+  /** None where a person writes off an entry or a payout. */
   lines: BankLine[];
   /** What the lines settle or, for a return, send back. */
   items: Item[];
@@ -14,7 +17,7 @@ export interface Match {
   note: string;
   /** What the lines come to, with any stated charges put back. */
   settledMinor: bigint;
-  /** Where a rule books it. */
+  /** Where a rule or a person books what the items leave over. */
   account?: string;
 }
 
@@ -34,17 +37,14 @@ type Entry = Pick<NewItem, "amountMinor" | "reference" | "settles" | "batch" | "
 /** What to book so that the match's entries come to exactly its lines. */
 export function settle(bank: BankSource, match: Match, matchId: string) {
   const accounts = accountsOf(bank);
-  const line = match.lines.reduce((last, one) => (one.date > last.date ? one : last));
-  const { currency, date } = line;
+  const line = match.lines.toSorted((a, b) => b.date.localeCompare(a.date))[0];
+  const { currency, date } = line ?? { currency: match.items[0]!.currency, date: todayAt(bank) };
   const postings: Posting[] = [];
   const post = (action: Action, entry: Entry) =>
     postings.push(postingOf(bank, action, { ...entry, currency, date, matchId }, match.reason));
   const transfer = (account: string, entry: Entry) => {
     if (entry.amountMinor === 0n) return;
-    const legs = [
-      { account: accounts.bank, currency, debitMinor: entry.amountMinor },
-      { account, currency, debitMinor: -entry.amountMinor },
-    ];
+    const legs = legsBetween(accounts.bank, account, currency, entry.amountMinor);
     post({ type: "transfer", legs }, entry);
   };
 
@@ -52,8 +52,15 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
   for (const item of match.items) {
     const { reference, origin: settles, dueMinor } = item;
     // One hold alone takes a smaller amount too.
-    const short = match.items.length === 1 && abs(restMinor) < abs(dueMinor);
+    const alone = match.items.length === 1 && match.reason !== "by_hand";
+    const short = alone && abs(restMinor) < abs(dueMinor);
     const amountMinor = match.reason === "return" || short ? restMinor : dueMinor;
+    if (line === undefined && item.transitAccount !== null) {
+      // It never reached the bank account. The entry of nothing ties the booking to the match.
+      const legs = legsBetween(match.account!, item.transitAccount, currency, dueMinor);
+      post({ type: "transfer", legs }, { amountMinor: 0n, reference, settles });
+      continue;
+    }
     restMinor -= amountMinor;
     if (match.reason === "return") {
       post({ type: "reverse", transactionId: item.origin }, reversalOf(item));
@@ -71,7 +78,8 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
     }
   }
   // A rule's entry keeps the line's reference, by which a return finds it.
-  const reference = match.account && (line.references[0] ?? line.bankReference);
+  const whole = match.account !== undefined && match.items.length === 0;
+  const reference = whole ? (line?.references[0] ?? line?.bankReference) : undefined;
   transfer(match.account ?? accounts.suspense, { amountMinor: restMinor, reference });
   const chargedMinor = sum(match.lines.map(({ amountMinor }) => amountMinor)) - match.settledMinor;
   transfer(accounts.fees, { amountMinor: chargedMinor });
@@ -88,6 +96,25 @@ export function unsettle(bank: BankSource, entry: Item, legs: Leg[]): Posting {
     ? { type: "transfer", legs: legs.map((leg) => ({ ...leg, debitMinor: -leg.debitMinor })) }
     : { type: "reverse", transactionId: entry.origin };
   return postingOf(bank, action, { ...reversalOf(entry), currency, date, matchId }, "undone");
+}
+
+/** Moves a match's excess from suspense. The entry of nothing ties the booking to the match. */
+export function moveExcess({ bank, id, currency, excessMinor }: StoredMatch, account: string) {
+  const legs = legsBetween(accountsOf(bank).suspense, account, currency, excessMinor ?? 0n);
+  const entry = { amountMinor: 0n, currency, date: todayAt(bank), matchId: id };
+  return postingOf(bank, { type: "transfer", legs }, entry, "by_hand");
+}
+
+/** Debits the first account and credits the second, or the reverse if the amount is negative. */
+export function legsBetween(debit: string, credit: string, currency: string, minor: bigint): Leg[] {
+  return [
+    { account: debit, currency, debitMinor: minor },
+    { account: credit, currency, debitMinor: -minor },
+  ];
+}
+
+function todayAt({ timezone }: BankSource): string {
+  return localTime(timezone, new Date()).date;
 }
 
 export function bookingOf(

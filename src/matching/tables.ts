@@ -89,10 +89,19 @@ export const stagedLines = tallyhook.table(
  * - `open`: tried, and waiting for something to match.
  * - `tentative`: matched, but yields to a reference.
  * - `split`: stands for its members, which are lines of their own.
+ * - `earlier`: from before the source's start, and so in the opening balance.
  * - `dropped`: a later statement does not show it, and its match is still to be undone.
  */
 export type LineState =
-  "new" | "unnamed" | "open" | "tentative" | "matched" | "split" | "dropped" | "withdrawn";
+  | "new"
+  | "unnamed"
+  | "open"
+  | "tentative"
+  | "matched"
+  | "split"
+  | "earlier"
+  | "dropped"
+  | "withdrawn";
 
 export const bankLines = tallyhook.table(
   "bank_lines",
@@ -117,6 +126,8 @@ export const bankLines = tallyhook.table(
     missingAccount: text(),
     /** Why booking it failed. */
     failure: text(),
+    /** A person undid its match, so only a person makes another. */
+    unmatchedByHand: boolean().notNull().default(false),
     triedAt: instant(),
   },
   (table) => [
@@ -198,7 +209,7 @@ export const bankItems = tallyhook.table(
 /** Matches that yield to a reference. `wallet` is a rule that finds its account in the line. */
 export const TENTATIVE_REASONS = ["wallet", "cancelled", "amount_and_date", "rule"] as const;
 export type Reason =
-  "reference" | "batch" | "return" | (typeof TENTATIVE_REASONS)[number] | "undone";
+  "reference" | "batch" | "return" | "by_hand" | (typeof TENTATIVE_REASONS)[number] | "undone";
 
 /** Lines and entries point at their match, so neither can be in two. */
 export const bankMatches = tallyhook.table(

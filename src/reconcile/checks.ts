@@ -2,6 +2,7 @@ import type { Anchor } from "../anchors/anchor.ts";
 import { readHashesAt } from "../anchors/chain-reads.ts";
 import { chainFinding, verifyChains, withEveryChain } from "../anchors/descent.ts";
 import { findAnchorMismatches } from "../anchors/latest.ts";
+import { findOutlivedWriteOffs } from "../breaks/by-hand.ts";
 import type { Finding } from "../breaks/finding.ts";
 import type { ChainHead } from "../ledger/chain.ts";
 import { findBankDrift } from "../matching/drift.ts";
@@ -62,6 +63,7 @@ export async function examine(
     findings: [
       ...(await findBankDrift(sql, config, run.now)),
       ...(await findMovementDrift(sql, config.providers)),
+      ...(await findOutlivedWriteOffs(sql)),
     ],
   }));
 

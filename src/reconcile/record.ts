@@ -1,5 +1,6 @@
 import { ANCHOR_KINDS } from "../anchors/findings.ts";
 import { openBreaks, syncBreaks } from "../breaks/breaks.ts";
+import { OUTLIVED_KIND } from "../breaks/by-hand.ts";
 import type { Finding } from "../breaks/finding.ts";
 import { countOpenBreaks } from "../breaks/list.ts";
 import { BANK_DRIFT_KINDS } from "../matching/drift.ts";
@@ -14,7 +15,7 @@ export const CHECK_KINDS: Record<CheckName, readonly string[]> = {
   zero_sum: ["unbalanced_transaction"],
   projection: ["balance_mismatch"],
   chains: ["chain_broken", ...ANCHOR_KINDS],
-  external: [...BANK_DRIFT_KINDS, ...MOVEMENT_DRIFT_KINDS],
+  external: [...BANK_DRIFT_KINDS, ...MOVEMENT_DRIFT_KINDS, OUTLIVED_KIND],
 };
 
 const CHECKPOINTED_KINDS = ["unbalanced_transaction", "balance_mismatch", "chain_broken"];

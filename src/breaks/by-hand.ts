@@ -1,0 +1,98 @@
+import { and, eq, inArray, isNotNull, isNull, not, sql as fragment } from "drizzle-orm";
+import type { Sql } from "../platform/database.ts";
+import { hashOf, storable } from "./breaks.ts";
+import type { BreakKey, Finding } from "./finding.ts";
+import { breakHistory, breaks, type Deed } from "./tables.ts";
+
+export const OUTLIVED_KIND = "write_off_outlived";
+
+export interface Note {
+  breakId: string;
+  action: Deed | "closed";
+  note: string;
+  actor: string | null;
+}
+
+const among = (ids: readonly string[]) => inArray(breaks.id, ids.map(BigInt));
+
+export async function addToHistory(tx: Sql, notes: readonly Note[]): Promise<void> {
+  if (notes.length === 0) return;
+  const rows = notes.map((each) => ({
+    ...each,
+    breakId: BigInt(each.breakId),
+    note: storable(each.note),
+  }));
+  await tx.orm.insert(breakHistory).values(rows);
+}
+
+/** The id of each key's break, open or closed, where there ever was one. */
+export async function findBreakIds(sql: Sql, keys: readonly BreakKey[]) {
+  const rows = await sql.query<{ id: string; hash: string }>(
+    `select id, hash from unnest($1::text[]) as hash, lateral (
+       select id from tallyhook.breaks where key = decode(hash, 'hex') offset 0) as found`,
+    [keys.map(hashOf)],
+  );
+  const ids = new Map(rows.map(({ hash, id }) => [hash, id]));
+  return new Map(keys.map((key) => [key, ids.get(hashOf(key))]));
+}
+
+/** Closes those that are open, and says which. One that is `accepted` reopens only if it changes. */
+export async function markClosed(tx: Sql, ids: readonly string[], accepted: boolean) {
+  if (ids.length === 0) return [];
+  const closedAt = fragment`clock_timestamp()`;
+  const closed = await tx.orm
+    .update(breaks)
+    .set({ closedAt, lastAction: "closed", snoozedUntil: null, accepted })
+    .where(and(among(ids), isNull(breaks.closedAt)))
+    .returning({ id: breaks.id });
+  return closed.map(({ id }) => String(id));
+}
+
+export async function snoozeBreaks(tx: Sql, ids: readonly string[], minutes: number) {
+  const snoozedUntil = minutes === 0 ? null : fragment`now() + ${minutes} * interval '1 minute'`;
+  await tx.orm
+    .update(breaks)
+    .set({ snoozedUntil })
+    .where(and(among(ids), isNull(breaks.closedAt)));
+}
+
+export async function readCorrection(sql: Sql, id: string): Promise<string | null> {
+  const [row] = await sql.orm
+    .select({ correction: breaks.correction })
+    .from(breaks)
+    .where(among([id]));
+  return row?.correction ?? null;
+}
+
+/** Without its correction a break is no longer accepted, so the next check judges it afresh. */
+export async function setCorrection(tx: Sql, id: string, correction: string | null) {
+  await tx.orm
+    .update(breaks)
+    .set({ correction, accepted: false })
+    .where(among([id]));
+}
+
+/** A payment that was written off and then turns up in a report has been counted twice. */
+export async function findOutlivedWriteOffs(sql: Sql): Promise<Finding[]> {
+  const rows = await sql.orm
+    .select()
+    .from(breaks)
+    .where(
+      and(
+        isNotNull(breaks.correction),
+        not(breaks.accepted),
+        eq(breaks.kind, "payment_not_reported"),
+      ),
+    );
+  return rows.map(({ id, tenant, source, subject, amountMinor, currency, correction }) => ({
+    tenant,
+    source: source ?? undefined,
+    kind: OUTLIVED_KIND,
+    subject,
+    severity: "page",
+    summary: `The payment ${subject} was written off, and has since been reported or changed.`,
+    amountMinor: amountMinor ?? undefined,
+    currency: currency ?? undefined,
+    evidence: { break: String(id), transaction: correction },
+  }));
+}
