@@ -89,6 +89,58 @@ CREATE TABLE "tallyhook"."actions" (
 	"decision_reason" text
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."closed_items" (
+	"close_id" integer NOT NULL,
+	"list" text NOT NULL,
+	"kind" text NOT NULL,
+	"source" text NOT NULL,
+	"id" text NOT NULL,
+	"reference" text,
+	"description" text,
+	"currency" text NOT NULL,
+	"amount_minor" numeric,
+	"date" date NOT NULL,
+	"since" date NOT NULL,
+	"until" date NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."closed_payouts" (
+	"close_id" integer NOT NULL,
+	"source" text NOT NULL,
+	"payout_id" text NOT NULL,
+	"date" date NOT NULL,
+	"booked_on" date NOT NULL,
+	"standing" text NOT NULL,
+	"lines" json NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."closes" (
+	"id" integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."closes_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 2147483647 START WITH 1 CACHE 1),
+	"tenant" text NOT NULL,
+	"first_day" date NOT NULL,
+	"last_day" date NOT NULL,
+	"timezone" text NOT NULL,
+	"ends_at" timestamp with time zone NOT NULL,
+	"recorded_by" timestamp with time zone NOT NULL,
+	"closed_at" timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+	"closed_by" text NOT NULL,
+	"despite" text,
+	"waived" json NOT NULL,
+	CONSTRAINT "closes_tenant_firstDay_unique" UNIQUE("tenant","first_day")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."daily_volumes" (
+	"tenant" text NOT NULL,
+	"day" date NOT NULL,
+	"transactions" bigint NOT NULL,
+	CONSTRAINT "daily_volumes_tenant_day_pk" PRIMARY KEY("tenant","day")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."volume_cursors" (
+	"chain" smallint PRIMARY KEY NOT NULL,
+	"sequence" bigint NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."backfill_cursors" (
 	"source" text PRIMARY KEY NOT NULL,
 	"through" timestamp with time zone NOT NULL
@@ -239,6 +291,8 @@ CREATE TABLE "tallyhook"."open_holds" (
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."requests" (
 	"recorded_at" timestamp with time zone NOT NULL,
+	"responses_id" uuid NOT NULL,
+	"responses_line" smallint NOT NULL,
 	"status" smallint NOT NULL,
 	"tenant" text NOT NULL,
 	"key" text NOT NULL,
@@ -246,6 +300,13 @@ CREATE TABLE "tallyhook"."requests" (
 	"transaction_ids" uuid[],
 	"response" text,
 	CONSTRAINT "requests_pkey" PRIMARY KEY("key","tenant")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."responses" (
+	"recorded_at" timestamp with time zone NOT NULL,
+	"id" uuid NOT NULL,
+	"bodies" text NOT NULL,
+	CONSTRAINT "responses_pkey" PRIMARY KEY("recorded_at","id")
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."transactions" (
@@ -560,17 +621,18 @@ CREATE INDEX "actions_tenant_id_index" ON "tallyhook"."actions" USING btree ("te
 CREATE INDEX "actions_holder_requested_at_index" ON "tallyhook"."actions" USING btree ("holder","requested_at");--> statement-breakpoint
 CREATE INDEX "actions_matches_index" ON "tallyhook"."actions" USING gin ("matches");--> statement-breakpoint
 CREATE INDEX "actions_pending" ON "tallyhook"."actions" USING btree ("tenant","id") WHERE status = 'pending';--> statement-breakpoint
+CREATE INDEX "closed_items_close_id_list_until_index" ON "tallyhook"."closed_items" USING btree ("close_id","list","until");--> statement-breakpoint
+CREATE INDEX "closed_payouts_close_id_booked_on_index" ON "tallyhook"."closed_payouts" USING btree ("close_id","booked_on");--> statement-breakpoint
+CREATE INDEX "closed_payouts_payout_id_index" ON "tallyhook"."closed_payouts" USING btree ("payout_id");--> statement-breakpoint
 CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree ("source","lane","id");--> statement-breakpoint
 CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
 CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint
-CREATE UNIQUE INDEX "accounts_code" ON "tallyhook"."accounts" USING btree ("tenant","code","currency");--> statement-breakpoint
 CREATE INDEX "accounts_floor_group" ON "tallyhook"."accounts" USING btree ("floor_group_id") WHERE floor_group_id is not null;--> statement-breakpoint
 CREATE INDEX "accounts_pools" ON "tallyhook"."accounts" USING btree ("id") WHERE shards in (16, 32);--> statement-breakpoint
 CREATE INDEX "entries_account" ON "tallyhook"."entries" USING btree ("account_id","shard","recorded_at");--> statement-breakpoint
 CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at") WHERE lag > 0;--> statement-breakpoint
 CREATE UNIQUE INDEX "floor_groups_name" ON "tallyhook"."floor_groups" USING btree ("tenant","name");--> statement-breakpoint
 CREATE INDEX "open_holds_expiry" ON "tallyhook"."open_holds" USING btree ("expires_at","id") WHERE expires_at is not null;--> statement-breakpoint
-CREATE INDEX "requests_purgeable" ON "tallyhook"."requests" USING btree ("recorded_at") WHERE response is not null and transaction_ids is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_chain" ON "tallyhook"."transactions" USING btree ("chain","sequence");--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_booked_key" ON "tallyhook"."transactions" USING btree ("tenant","key") WHERE booked;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_hold" ON "tallyhook"."transactions" USING btree ("hold_id",nullif(closes_hold, false)) WHERE hold_id is not null;--> statement-breakpoint

@@ -10,6 +10,21 @@ alter table tallyhook.transactions alter tenant type text collate "C",
   alter key type text collate "C", alter correlation type text collate "C",
   alter reference type text collate "C";
 
+-- Posting reads an account from these indexes alone. drizzle cannot declare included columns.
+create unique index accounts_code on tallyhook.accounts (tenant, code, currency)
+  include (id, shards, allow_negative, frozen);
+alter table tallyhook.accounts drop constraint accounts_pkey, add primary key (id) include (currency);
+
+-- Large values stay in their row, under the quicker compression where the server has it.
+alter table tallyhook.responses alter bodies set storage main;
+do $$
+begin
+  alter table tallyhook.responses alter bodies set compression lz4;
+  alter table tallyhook.deliveries alter body set compression lz4;
+  alter table tallyhook.links alter family set compression lz4;
+exception when feature_not_supported then
+end $$;
+
 insert into tallyhook.chain_heads (chain, sequence, hash, recorded_at)
 select chain, 0, decode(repeat('00', 32), 'hex'), 'epoch' from generate_series(0, 63) as chain;
 --> statement-breakpoint
@@ -33,9 +48,7 @@ create trigger append_only before update or delete or truncate on tallyhook.entr
 create trigger append_only
   before update of id, tenant, code, currency, shards or delete or truncate on tallyhook.accounts
   for each statement execute function tallyhook.refuse_change();
-create trigger append_only
-  before update of tenant, key, fingerprint, status, transaction_ids or delete or truncate
-  on tallyhook.requests
+create trigger append_only before update or delete or truncate on tallyhook.requests
   for each statement execute function tallyhook.refuse_change();
 create trigger append_only before update of chain or delete or truncate on tallyhook.chain_heads
   for each statement execute function tallyhook.refuse_change();
@@ -149,8 +162,8 @@ begin
     insert into tallyhook.accounts (tenant, code, currency, shards, allow_negative, low_water_minor)
     select * from unnest(tenants, codes, currencies, shard_counts, allow_negatives, low_waters)
       as wanted (tenant, code, currency)
-    -- A conflict would use up an id.
-    where not exists (
+    -- With no transaction id, an application has rolled back. A conflict would use up an id.
+    where (select pg_current_xact_id_if_assigned()) is not null and not exists (
       select from tallyhook.accounts
       where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency) offset 0
     )
@@ -258,25 +271,25 @@ begin
 end $$;
 
 -- Writes a slice of a batch. Parameters are columns: t_ of transactions, e_ of entries, b_ of
--- balances, h_ of chain heads and r_ of requests. An empty array is a column of nulls. A subscript
--- is quick only where elements have one size and none is null, so other columns go through unnest.
+-- balances, h_ of chain heads, r_ of requests and s_ of stored responses. An empty array is a column
+-- of nulls, and `coalesce(x[n], x[1])` lets one element stand for a whole column. A subscript is
+-- quick only where elements have one size and none is null, so other columns go through unnest.
 create function tallyhook.write_ledger(
   stamp timestamptz, entries_before integer,
   t_id uuid[], t_chain smallint[], t_sequence bigint[], t_effective_at timestamptz[],
-  t_entry_count smallint[], t_booked boolean[], t_closes_hold boolean[], t_phase text[],
-  t_tenant text[], t_key text[], t_correlation text[], t_actor text[], t_hold_id uuid[],
-  t_reverses_id uuid[], t_source text[], t_reference text[], t_batch text[],
-  t_expires_at timestamptz[], t_metadata jsonb[], t_fingerprints bytea, t_hashes bytea,
-  e_chain smallint[], e_sequence bigint[], e_position smallint[], e_account_id integer[],
-  e_shard smallint[], e_kind text[], e_currency text[], e_debit_minor bigint[],
-  e_effective_at timestamptz[], e_lag smallint[],
+  t_lag smallint[], t_entry_count smallint[], t_booked boolean[], t_closes_hold boolean[],
+  t_phase text[], t_tenant text[], t_key text[], t_correlation text[], t_actor text[],
+  t_hold_id uuid[], t_reverses_id uuid[], t_source text[], t_reference text[], t_batch text[],
+  t_expires_at timestamptz[], t_metadata text[], t_fingerprints bytea, t_hashes bytea,
+  e_header integer[], e_position smallint[], e_account_id integer[], e_shard smallint[],
+  e_kind text[], e_currency text[], e_debit_minor bigint[],
   b_account_id integer[], b_shard smallint[], b_debits bigint[], b_credits bigint[],
   b_pending_debits bigint[], b_pending_credits bigint[], b_swept_minor bigint[],
   b_unmarked smallint[], b_entered boolean[],
   h_chain smallint[], h_sequence bigint[], h_hashes bytea,
   opened_ids uuid[], opened_expiries timestamptz[], closed_ids uuid[],
-  r_tenant text[], r_key text[], r_status smallint[], r_transaction_ids text[],
-  r_fingerprints bytea, r_responses text
+  r_tenant text[], r_key text[], r_status smallint[], r_fingerprints bytea, r_response text[],
+  r_first integer[], r_count integer[], s_size integer, s_id uuid[], s_bodies text[]
 ) returns void language plpgsql as $$
 begin
   -- Locking a row assigns an id. There is none if an application ended its transaction meanwhile.
@@ -291,14 +304,14 @@ begin
         tenant, key, correlation, actor, hold_id, reverses_id, source, reference, batch,
         expires_at, metadata, fingerprint, hash
       )
-      select id, t_chain[n], t_sequence[n], stamp, coalesce(effective_at, stamp), t_entry_count[n],
-        t_booked[n], t_closes_hold[n], phase,
-        tenant, key, coalesce(correlation, key), actor, hold_id, reverses_id, source, reference,
-        batch, expires_at, metadata,
+      select t_id[n], t_chain[n], t_sequence[n], stamp, coalesce(t_effective_at[n], stamp),
+        t_entry_count[n], coalesce(t_booked[n], t_booked[1]),
+        coalesce(t_closes_hold[n], t_closes_hold[1]), coalesce(phase, t_phase[1]),
+        coalesce(tenant, t_tenant[1]), key, coalesce(correlation, key), actor, hold_id,
+        reverses_id, source, reference, batch, expires_at, metadata::jsonb,
         substr(t_fingerprints, n * 32 - 31, 32), substr(t_hashes, n * 32 - 31, 32)
       from (
-        select generate_series(1, cardinality(t_id)) as n, unnest(t_id) as id,
-          unnest(t_effective_at) as effective_at, unnest(t_phase) as phase,
+        select generate_series(1, cardinality(t_id)) as n, unnest(t_phase) as phase,
           unnest(t_tenant) as tenant, unnest(t_key) as key, unnest(t_correlation) as correlation,
           unnest(t_actor) as actor, unnest(t_hold_id) as hold_id,
           unnest(t_reverses_id) as reverses_id, unnest(t_source) as source,
@@ -310,11 +323,12 @@ begin
       chain, sequence, position, account_id, shard, kind, currency, debit_minor,
       recorded_at, effective_at, lag, ordinal
     )
-    select e_chain[n], e_sequence[n], e_position[n], e_account_id[n], e_shard[n], kind, currency,
-      e_debit_minor[n], stamp, coalesce(effective_at, stamp), e_lag[n], entries_before + n
+    select t_chain[header], t_sequence[header], e_position[n], e_account_id[n], e_shard[n],
+      coalesce(kind, e_kind[1]), coalesce(currency, e_currency[1]), e_debit_minor[n], stamp,
+      coalesce(t_effective_at[header], stamp), coalesce(t_lag[header], t_lag[1]), entries_before + n
     from (
-      select generate_series(1, cardinality(e_chain)) as n, unnest(e_kind) as kind,
-        unnest(e_currency) as currency, unnest(e_effective_at) as effective_at
+      select generate_series(1, cardinality(e_header)) as n, unnest(e_header) as header,
+        unnest(e_kind) as kind, unnest(e_currency) as currency
     ) as added;
   end if;
 
@@ -324,9 +338,11 @@ begin
       account_id, shard, debits, credits, pending_debits, pending_credits, swept_minor, unmarked,
       recorded_at
     )
-    select b_account_id[n], b_shard[n], b_debits[n], b_credits[n], b_pending_debits[n],
-      b_pending_credits[n], b_swept_minor[n], b_unmarked[n],
-      case when b_entered[n] then stamp else '-infinity' end
+    select b_account_id[n], b_shard[n], b_debits[n], b_credits[n],
+      coalesce(b_pending_debits[n], b_pending_debits[1]),
+      coalesce(b_pending_credits[n], b_pending_credits[1]),
+      coalesce(b_swept_minor[n], b_swept_minor[1]), b_unmarked[n],
+      case when coalesce(b_entered[n], b_entered[1]) then stamp else '-infinity' end
     from generate_series(1, cardinality(b_shard)) as n
     on conflict (account_id, shard) do update
     set debits = excluded.debits, credits = excluded.credits,
@@ -343,10 +359,11 @@ begin
   if 0 = any (b_unmarked) then
     insert into tallyhook.balance_marks
       (account_id, shard, recorded_at, debits, credits, pending_debits, pending_credits)
-    select b_account_id[n], b_shard[n], stamp,
-      b_debits[n], b_credits[n], b_pending_debits[n], b_pending_credits[n]
-    from generate_series(1, cardinality(b_shard)) as n
-    where b_entered[n] and b_unmarked[n] = 0;
+    select b_account_id[n], b_shard[n], stamp, b_debits[n], b_credits[n],
+      coalesce(b_pending_debits[n], b_pending_debits[1]),
+      coalesce(b_pending_credits[n], b_pending_credits[1])
+    from unnest(array_positions(b_unmarked, 0::smallint)) as n
+    where coalesce(b_entered[n], b_entered[1]);
   end if;
 
   if cardinality(opened_ids) > 0 then
@@ -358,15 +375,21 @@ begin
   end if;
 
   if cardinality(r_key) > 0 then
-    insert into tallyhook.requests
-      (recorded_at, tenant, key, status, transaction_ids, fingerprint, response)
-    select stamp, tenant, key, r_status[n], string_to_array(nullif(ids, ''), ' ')::uuid[],
-      substr(r_fingerprints, n * 32 - 31, 32), response
+    insert into tallyhook.requests (
+      recorded_at, tenant, key, status, fingerprint, response, transaction_ids,
+      responses_id, responses_line
+    )
+    select stamp, coalesce(tenant, r_tenant[1]), key, coalesce(r_status[n], r_status[1]),
+      substr(r_fingerprints, n * 32 - 31, 32), response,
+      nullif(t_id[r_first[n] : r_first[n] + coalesce(r_count[n], r_count[1]) - 1], '{}'),
+      s_id[(n - 1) / s_size + 1], (n - 1) % s_size + 1
     from (
       select generate_series(1, cardinality(r_key)) as n, unnest(r_tenant) as tenant,
-        unnest(r_key) as key, unnest(r_transaction_ids) as ids,
-        unnest(string_to_array(r_responses, E'\n')) as response
+        unnest(r_key) as key, unnest(r_response) as response
     ) as answered;
+
+    insert into tallyhook.responses (recorded_at, id, bodies)
+    select stamp, unnest(s_id), unnest(s_bodies);
   end if;
 end $$;
 --> statement-breakpoint

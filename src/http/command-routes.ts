@@ -2,7 +2,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { permits, type Role } from "../access/roles.ts";
 import * as commands from "../ledger/commands.ts";
-import { parseOrRefuse } from "../ledger/fields.ts";
+import { anyObject, parseOrRefuse } from "../ledger/fields.ts";
 import type { KeyedCommand, Ledger } from "../ledger/ledger.ts";
 import * as views from "../ledger/views.ts";
 import { Refusal } from "../platform/refusal.ts";
@@ -134,7 +134,7 @@ export function addBulkRoute(app: Api, ledger: Ledger): void {
     },
   };
   // Each command is checked by the ledger, so that a bad one does not fail its neighbours.
-  const envelope = z.strictObject({ commands: z.array(z.looseObject({})) });
+  const envelope = z.strictObject({ commands: z.array(anyObject) });
 
   app.post<{ Reply: string }>("/v1/bulk", options, async (request, reply) => {
     const { tenant, id: actor, role } = request.key;

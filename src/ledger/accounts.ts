@@ -1,7 +1,7 @@
 import { and, eq, inArray, sql } from "drizzle-orm";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
-import { type Answer, Answers, type Outcome, refused } from "./answers.ts";
+import { type Answer, Answers, firstAnswer, type Outcome, refused } from "./answers.ts";
 import type { CommandOf } from "./commands.ts";
 import { conflict } from "./drafts.ts";
 import { Families } from "./families.ts";
@@ -18,6 +18,8 @@ type Opening = Request<CommandOf<"open_account">>;
 type AccountRow = typeof accounts.$inferSelect;
 
 const POOL_SHARDS_DEFAULT = 16;
+/** False once an application has rolled back the transaction that a command was running in. */
+const stillLocked = sql`pg_current_xact_id_if_assigned() is not null`;
 
 /**
  * Runs requests of one type, with every chain locked, so that no posting is under way while an
@@ -30,13 +32,14 @@ export async function runAccountRequests(tx: Sql, requests: AccountRequest[]): P
   const answers = await Answers.read(tx, locked.repeated);
   const openings = await openAccounts(tx, answers.unanswered(requests).filter(isOpening));
   const results = [];
+  const fresh = [];
   for (const request of requests) {
     const replay = answers.replay(request);
-    results.push(
-      replay ?? answers.record(request, openings.get(request) ?? (await change(tx, request))),
-    );
+    if (!replay)
+      fresh.push(answers.record(request, openings.get(request) ?? (await change(tx, request))));
+    results.push(replay ?? firstAnswer(fresh.at(-1)!));
   }
-  await decideAndWrite(tx, new Journal(locked, new Families()), answers.fresh, (answer) => answer);
+  await decideAndWrite(tx, new Journal(locked, new Families()), fresh, (answer) => answer);
   return results;
 }
 
@@ -96,7 +99,7 @@ async function change(tx: Sql, { tenant, command }: AccountRequest): Promise<Out
   if (command.type === "floor_group") return createFloorGroup(tx, tenant, command);
   const named = accountNamed(tenant, command.code, command.currency);
   const frozen = command.type === "freeze" && command.frozen;
-  await tx.orm.update(accounts).set({ frozen }).where(named);
+  await tx.orm.update(accounts).set({ frozen }).where(and(named, stillLocked));
   const [row] = await selectAccounts(tx).where(named);
   if (row) return done(200, viewAccount(row));
   return refused(refuseUnknown({ account: command.code, currency: command.currency }, "code"));
@@ -127,17 +130,18 @@ async function createFloorGroup(tx: Sql, tenant: string, command: CommandOf<"flo
       return refused(conflict("already_grouped", `${code} is in a floor group already.`, field));
     }
   }
-  const [group] = await tx.orm
-    .insert(floorGroups)
-    .values({ tenant, name, floorMinor: floor })
-    .onConflictDoNothing()
-    .returning();
+  const { rows } = await tx.orm.execute<{ id: number }>(
+    sql`insert into ${floorGroups} (tenant, name, floor_minor)
+        select ${tenant}, ${name}, ${floor} where ${stillLocked}
+        on conflict do nothing returning id`,
+  );
+  const [group] = rows;
   if (!group) return refused(conflict("floor_group_exists", `${name} exists already.`, "name"));
   for (const { code, weight_bps } of command.accounts) {
     await tx.orm
       .update(accounts)
       .set({ floorGroupId: group.id, weightBps: weight_bps })
-      .where(accountNamed(tenant, code, currency));
+      .where(and(accountNamed(tenant, code, currency), stillLocked));
   }
   return done(201, { name, currency, floor: String(floor), accounts: command.accounts });
 }

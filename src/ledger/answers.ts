@@ -22,8 +22,7 @@ export function refused(refusal: Refusal): Outcome {
 
 /** The answer to a request that was turned away before it could use up its key. */
 export function turnedAway(refusal: Refusal): Answer {
-  const { status, body } = refused(refusal);
-  return { status, body, replayed: false };
+  return firstAnswer(refused(refusal));
 }
 
 export function posted({ command }: Request, transactions: Transaction[]): Outcome {
@@ -32,20 +31,24 @@ export function posted({ command }: Request, transactions: Transaction[]): Outco
   return { status: 201, body, transactions };
 }
 
-const keyOf = ({ tenant, key }: { tenant: string; key: string }) => `${tenant}\0${key}`;
+interface Earlier extends Pick<Answer, "status" | "body"> {
+  fingerprint: string;
+}
 
 /** The answers that a batch's keys have had, earlier or in the batch itself. */
 export class Answers {
-  /** To be stored with the batch. */
-  readonly fresh: NewAnswer[] = [];
-  readonly #byKey = new Map<string, Omit<NewAnswer, "transactions">>();
+  readonly #byTenant = new Map<string, Map<string, Earlier>>();
 
   static async read(tx: Sql, used: Request[]): Promise<Answers> {
     const answers = new Answers();
     if (used.length === 0) return answers;
     const rows = await tx.query<StoredRow>(
-      `select place::integer, status, response, transaction_ids::text[] as ids,
-         encode(fingerprint, 'hex') as fingerprint
+      `select place::integer, status, transaction_ids::text[] as ids,
+         encode(fingerprint, 'hex') as fingerprint,
+         coalesce(response, (
+           select split_part(bodies, E'\\n', responses_line) from tallyhook.responses
+           where (responses.recorded_at, id) = (requests.recorded_at, responses_id)
+         )) as response
        from unnest($1::text[], $2::text[]) with ordinality as asked (tenant, key, place)
        join tallyhook.requests using (tenant, key)`,
       [used.map(({ tenant }) => tenant), used.map(({ key }) => key)],
@@ -56,27 +59,30 @@ export class Answers {
       const request = used[place - 1]!;
       const { tenant, key } = request;
       // Only the request that the key was first used for is ever shown this body.
-      if (fingerprint !== request.fingerprint && answers.#byKey.has(keyOf(request))) continue;
+      if (fingerprint !== request.fingerprint && answers.#byKey(tenant).has(key)) continue;
       const body =
         response ??
         posted(
           request,
           (ids ?? []).map((id) => originals.find(tenant, id)!),
         ).body;
-      answers.#byKey.set(keyOf(request), { tenant, key, fingerprint, status, body });
+      answers.#byKey(tenant).set(key, { fingerprint, status, body });
     }
     return answers;
   }
 
   /** The requests that `replay` will have no answer for: the first of each unused key. */
   unanswered<Asked extends Request>(requests: Asked[]): Asked[] {
-    const seen = new Set(this.#byKey.keys());
-    return requests.filter((request) => !seen.has(keyOf(request)) && seen.add(keyOf(request)));
+    const seen = new Set<string>();
+    return requests.filter(({ tenant, key }) => {
+      const name = `${tenant}\0${key}`;
+      return !this.#byKey(tenant).has(key) && !seen.has(name) && seen.add(name);
+    });
   }
 
   /** The answer for a key that has been used. */
   replay(request: Request): Answer | undefined {
-    const earlier = this.#byKey.get(keyOf(request));
+    const earlier = this.#byKey(request.tenant).get(request.key);
     if (!earlier) return undefined;
     if (earlier.fingerprint === request.fingerprint) {
       return { status: earlier.status, body: earlier.body, replayed: true };
@@ -85,13 +91,22 @@ export class Answers {
     return turnedAway(new Refusal("idempotency_key_reused", message, { status: 422 }));
   }
 
-  record(request: Request, { status, body, transactions }: Outcome): Answer {
+  /** Gives the answer that must be stored with the batch. */
+  record(request: Request, { status, body, transactions }: Outcome): NewAnswer {
     const { tenant, key, fingerprint } = request;
-    const answer = { tenant, key, fingerprint, status, body, transactions };
-    this.fresh.push(answer);
-    this.#byKey.set(keyOf(request), answer);
-    return { status, body, replayed: false };
+    this.#byKey(tenant).set(key, { fingerprint, status, body });
+    return { tenant, key, fingerprint, status, body, transactions };
   }
+
+  #byKey(tenant: string): Map<string, Earlier> {
+    const byKey = this.#byTenant.get(tenant) ?? new Map<string, Earlier>();
+    if (byKey.size === 0) this.#byTenant.set(tenant, byKey);
+    return byKey;
+  }
+}
+
+export function firstAnswer({ status, body }: Outcome): Answer {
+  return { status, body, replayed: false };
 }
 
 interface StoredRow {

@@ -5,6 +5,8 @@ import * as field from "./fields.ts";
 import { findImbalance } from "./transaction.ts";
 
 const LEGS_MAX = 128;
+/** Legs up to this size cannot add up to too much. */
+const SAFE_LEG_MAX = AMOUNT_MAX / BigInt(LEGS_MAX);
 const GROUP_COMMANDS_MAX = 100;
 const FLOOR_GROUP_MEMBERS_MAX = 100;
 export const BULK_MAX = 1000;
@@ -40,7 +42,7 @@ function findFault(legs: Leg[]) {
   const tooLarge = ({ currency }: Leg) =>
     sum(legs.map((leg) => (leg.currency === currency ? abs(leg.debitMinor) : 0n))) >
     2n * AMOUNT_MAX;
-  if (legs.some((leg) => leg.debitMinor > AMOUNT_MAX / BigInt(LEGS_MAX) && tooLarge(leg))) {
+  if (legs.some((leg) => leg.debitMinor > SAFE_LEG_MAX && tooLarge(leg))) {
     return field.coded("amount_too_large", `must add up to at most ${AMOUNT_MAX} on each side`);
   }
   return undefined;

@@ -58,7 +58,7 @@ export function draftTransition(
   draft.closesHold = keep.length === 0;
   if (post.length === 0) draft.phase = draft.closesHold ? "VOIDED" : "PENDING";
   draft.entries = [
-    ...toEntries(held, "release", -1n),
+    ...toEntries(held, "release", -1),
     ...toEntries(post, "post"),
     ...toEntries(keep, "hold"),
   ];
@@ -71,7 +71,7 @@ export function draftReversal(draft: Transaction, original: Transaction, familie
   const [reversal] = families.followersOf(original.id);
   if (reversal) throw conflict("already_reversed", `It was reversed by ${reversal.id}.`);
   draft.reversesId = original.id;
-  draft.entries = toEntries(legsOf(original, "post"), "post", -1n);
+  draft.entries = toEntries(legsOf(original, "post"), "post", -1);
 }
 
 /** What an open hold holds. */
@@ -88,11 +88,11 @@ export function conflict(code: string, message: string, field?: string): Refusal
   return new Refusal(code, message, { status: 409, field });
 }
 
-function toEntries(legs: Leg[], kind: Entry["kind"], sign = 1n): Entry[] {
+function toEntries(legs: Leg[], kind: Entry["kind"], sign: 1 | -1 = 1): Entry[] {
   return legs.map(({ account, currency, debitMinor }) => ({
     account,
     currency,
     kind,
-    debitMinor: debitMinor * sign,
+    debitMinor: sign === 1 ? debitMinor : -debitMinor,
   }));
 }

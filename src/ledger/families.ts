@@ -35,6 +35,11 @@ export class Families {
 
   add(transaction: Transaction): void {
     this.#byId.set(transaction.id, transaction);
+    this.follow(transaction);
+  }
+
+  /** For a transaction whose id nobody knows yet, so that only its original leads to it. */
+  follow(transaction: Transaction): void {
     const parentId = transaction.holdId ?? transaction.reversesId;
     if (parentId === null) return;
     const followers = this.followersOf(parentId);
@@ -42,9 +47,8 @@ export class Families {
     this.#followers.set(parentId, followers);
   }
 
-  /** Takes back the latest `add`. */
-  remove(transaction: Transaction): void {
-    this.#byId.delete(transaction.id);
+  /** Takes back the latest `follow`. */
+  unfollow(transaction: Transaction): void {
     const parentId = transaction.holdId ?? transaction.reversesId;
     if (parentId !== null) this.followersOf(parentId).pop();
   }

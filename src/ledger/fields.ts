@@ -24,6 +24,12 @@ export const currency = z
   .refine(isCurrency, coded("unknown_currency", "must be an ISO 4217 code, such as EUR"));
 export const transactionId = z.guid().toLowerCase();
 
+/** Unlike a loose object, it is not copied. */
+export const anyObject = z.custom<Record<string, unknown>>(
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  "must be an object",
+);
+
 function minorUnits(least: bigint, rule: string) {
   const expected = `must be ${rule} of minor units, as a string or a safe integer`;
   return z.union([z.string(), z.number(), z.bigint()], expected).transform((value, context) => {
@@ -56,6 +62,8 @@ export const metadata = z.preprocess(
     if (Object.keys(pairs ?? {}).length > METADATA_KEYS_MAX) {
       context.addIssue(`must be an object with at most ${METADATA_KEYS_MAX} keys`);
     }
+    // A record would drop it without a word.
+    if (Object.hasOwn(pairs ?? {}, "__proto__")) context.addIssue("cannot have the key __proto__");
     return pairs;
   },
   z.record(text, z.string().max(1000).refine(isStorable, badText)),

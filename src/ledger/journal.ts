@@ -1,7 +1,7 @@
 import { AMOUNT_MAX, formatMoney } from "../money/amounts.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Leg } from "./bookings.ts";
-import { chainHash } from "./chain.ts";
+import { type ChainHead, chainHash } from "./chain.ts";
 import type { Families } from "./families.ts";
 import {
   type Account,
@@ -15,11 +15,15 @@ import {
   shortfallOf,
 } from "./floors.ts";
 import type { Locked } from "./locks.ts";
-import { addEntry, availableOf } from "./totals.ts";
+import { addEntry, availabilityFrom } from "./totals.ts";
 import type { Transaction } from "./transaction.ts";
 
-/** By how much a transaction changed what each of its accounts has available. */
-type Changes = Map<Account, bigint>;
+/** By how much a transaction changed what one of its accounts has available. */
+interface Change {
+  account: Account;
+  shard: Shard;
+  changeMinor: bigint;
+}
 
 /**
  * The ledger as one batch sees it, in memory, while it holds its locks. Transactions are added on
@@ -28,7 +32,9 @@ type Changes = Map<Account, bigint>;
 export class Journal {
   readonly locked: Locked;
   readonly families: Families;
-  readonly sealed: Transaction[] = [];
+  /** The heads that have moved. */
+  readonly heads = new Set<ChainHead>();
+  readonly #sealed: Transaction[] = [];
   #onTrial: Transaction[] = [];
 
   constructor(locked: Locked, families: Families) {
@@ -41,15 +47,12 @@ export class Journal {
   }
 
   /** Adds a transaction whatever it does to floors. */
-  force(transaction: Transaction): Changes {
-    const { tenant, entries } = transaction;
-    const unknown = entries.find((entry) => !this.accountOf(tenant, entry));
-    if (unknown) throw refuseUnknown(unknown);
+  force(transaction: Transaction): Change[] {
     const changes = this.#apply(transaction, 1);
     this.#onTrial.push(transaction);
-    this.families.add(transaction);
-    for (const account of changes.keys()) {
-      if (overflows(shardOf(account, transaction.chain))) {
+    this.families.follow(transaction);
+    for (const { account, shard } of changes) {
+      if (overflows(shard)) {
         const message = `The totals of ${account.code} would pass ${AMOUNT_MAX} minor units.`;
         throw new Refusal("amount_too_large", message, { status: 422, field: "entries" });
       }
@@ -60,9 +63,9 @@ export class Journal {
   /** Adds a transaction, and refuses if it lowers what is frozen or below its floor. */
   add(transaction: Transaction): void {
     const changes = this.force(transaction);
-    for (const [account, changeMinor] of changes) {
+    for (const { account, shard, changeMinor } of changes) {
       if (isPool(account) && !isWhole(account)) {
-        const shareMinor = shareOf(account.code, shardOf(account, transaction.chain));
+        const shareMinor = shareOf(account.code, shard);
         if (shareMinor < 0n || shareMinor - changeMinor < 0n) throw new NeedsWholePool();
       }
       if (changeMinor >= 0n) continue;
@@ -81,7 +84,7 @@ export class Journal {
   discard(): void {
     for (const transaction of this.#onTrial.toReversed()) {
       this.#apply(transaction, -1);
-      this.families.remove(transaction);
+      this.families.unfollow(transaction);
     }
     this.#onTrial = [];
   }
@@ -94,42 +97,55 @@ export class Journal {
       const head = this.locked.heads.get(transaction.chain)!;
       head.sequence = transaction.sequence = head.sequence + 1;
       head.hash = transaction.hash = chainHash(head.hash, transaction);
-      this.sealed.push(transaction);
+      this.heads.add(head);
+      this.#sealed.push(transaction);
     }
     return transactions;
   }
 
-  #apply({ tenant, chain, entries }: Transaction, times: 1 | -1): Changes {
-    const changes: Changes = new Map();
-    for (const entry of entries) {
-      const account = this.accountOf(tenant, entry)!;
+  /** What has been sealed since the last call. */
+  takeSealed(): Transaction[] {
+    return this.#sealed.splice(0);
+  }
+
+  #apply({ tenant, chain, entries }: Transaction, times: 1 | -1): Change[] {
+    // An unknown account is found before any total changes.
+    const accounts = entries.map((entry) => {
+      const account = this.accountOf(tenant, entry);
+      if (!account) throw refuseUnknown(entry);
+      return account;
+    });
+    const changes: Change[] = [];
+    entries.forEach((entry, index) => {
+      const account = accounts[index]!;
       const shard = shardOf(account, chain);
-      const beforeMinor = availableOf(account.code, shard);
-      addEntry(shard, entry, times === 1 ? 1n : -1n);
+      addEntry(shard, entry, times);
       shard.entered += times;
-      const changeMinor = availableOf(account.code, shard) - beforeMinor;
-      changes.set(account, (changes.get(account) ?? 0n) + changeMinor);
-    }
+      const changeMinor = availabilityFrom(account.code, entry);
+      const earlier = changes.find((change) => change.account === account);
+      if (earlier) earlier.changeMinor += changeMinor;
+      else changes.push({ account, shard, changeMinor });
+    });
     return changes;
   }
 }
 
-function shardOf(account: Account, chain: number): Shard {
-  const wanted = chain % account.shardCount;
-  const shard = isWhole(account)
-    ? account.shards[wanted]
-    : account.shards.find(({ index }) => index === wanted);
-  if (!shard) throw new Error(`${account.code} lacks a balance row; rebuild the projection`);
-  return shard;
+function shardOf({ code, shards, shardCount }: Account, chain: number): Shard {
+  const wanted = chain % shardCount;
+  // They are in order, so it is at its own index or, where some are not locked, before it.
+  for (let at = Math.min(wanted, shards.length - 1); at >= 0; at -= 1) {
+    if (shards[at]!.index === wanted) return shards[at]!;
+  }
+  throw new Error(`${code} lacks a balance row; rebuild the projection`);
 }
 
 function overflows({ debits, credits, pendingDebits, pendingCredits }: Shard): boolean {
   return debits + pendingDebits > AMOUNT_MAX || credits + pendingCredits > AMOUNT_MAX;
 }
 
-function lowers({ members }: FloorGroup, changes: Changes): boolean {
+function lowers({ members }: FloorGroup, changes: Change[]): boolean {
   let weighted = 0n;
-  for (const [account, changeMinor] of changes) {
+  for (const { account, changeMinor } of changes) {
     weighted += changeMinor * (members.get(account) ?? 0n);
   }
   return weighted < 0n;

@@ -6,7 +6,7 @@ import { listEntries } from "./account-entries.ts";
 import { type Answer, turnedAway } from "./answers.ts";
 import { listAccounts, listBalances, readTrialBalance } from "./balances.ts";
 import { BULK_MAX, type Caller, type CommandInput } from "./commands.ts";
-import { parseOrRefuse, text } from "./fields.ts";
+import { anyObject, parseOrRefuse, text } from "./fields.ts";
 import type { LedgerHooks } from "./hooks.ts";
 import { listTransactions, readTransaction } from "./lookups.ts";
 import { rebalancePools } from "./pools.ts";
@@ -22,7 +22,7 @@ export type Ledger = ReturnType<typeof createLedger>;
 /** A command in a bulk write, with its own idempotency key. */
 export type KeyedCommand = CommandInput & { key: string };
 
-const bulk = z.object({ commands: z.array(z.looseObject({})).min(1).max(BULK_MAX) });
+const bulk = z.object({ commands: z.array(anyObject).min(1).max(BULK_MAX) });
 
 /**
  * The ledger for clients. It validates everything it is given. A malformed request is thrown as a

@@ -25,33 +25,36 @@ interface Need {
   chains: number[];
   /** Set by locking, if the account exists. */
   account: Account | undefined;
+  /** Another with the same code. Nearly always, a code has one tenant and currency in a batch. */
+  namesake: Need | undefined;
 }
 
 /** The chains and accounts that a batch may touch. */
 export class Needs {
   readonly chains = new Set<number>();
   readonly accounts: Need[] = [];
-  /** By code. Nearly always, one code has one tenant and one currency in a batch. */
-  readonly #byCode = new Map<string, Need[]>();
+  readonly #byCode = new Map<string, Need>();
 
   add(tenant: string, chain: number, legs: Leg[]): void {
     this.chains.add(chain);
     for (const leg of legs) {
-      const { chains } = this.find(tenant, leg) ?? this.#append(tenant, leg);
-      if (!chains.includes(chain)) chains.push(chain);
+      const chains = this.find(tenant, leg)?.chains;
+      if (!chains) this.#append(tenant, chain, leg);
+      else if (!chains.includes(chain)) chains.push(chain);
     }
   }
 
   find(tenant: string, { account, currency }: Leg): Need | undefined {
-    const namesakes = this.#byCode.get(account);
-    return namesakes?.find((need) => need.currency === currency && need.tenant === tenant);
+    let need = this.#byCode.get(account);
+    while (need && (need.currency !== currency || need.tenant !== tenant)) need = need.namesake;
+    return need;
   }
 
-  #append(tenant: string, { account: code, currency }: Leg): Need {
-    const need = { tenant, code, currency, chains: [], account: undefined };
+  #append(tenant: string, chain: number, { account: code, currency }: Leg): void {
+    const namesake = this.#byCode.get(code);
+    const need = { tenant, code, currency, chains: [chain], account: undefined, namesake };
     this.accounts.push(need);
-    this.#byCode.set(code, [...(this.#byCode.get(code) ?? []), need]);
-    return need;
+    this.#byCode.set(code, need);
   }
 }
 
@@ -88,22 +91,24 @@ interface LockResult {
   recordedAt: string;
 }
 
+const LOCK_LEDGER = {
+  name: "lock_ledger",
+  text: "select tallyhook.lock_ledger($1, $2, $3, $4, $5, $6, $7, $8, $9) as locked",
+};
+
 export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): Promise<Locked> {
   const { shardsIfMissing, wholePools, requests } = options;
-  const [row] = await tx.query<{ locked: LockResult }>(
-    "select tallyhook.lock_ledger($1, $2, $3, $4, $5, $6, $7, $8, $9) as locked",
-    [
-      [...needs.chains],
-      textArray(needs.accounts.map(({ tenant }) => tenant)),
-      textArray(needs.accounts.map(({ code }) => code)),
-      textArray(needs.accounts.map(({ currency }) => currency)),
-      textArray(needs.accounts.map(({ chains }) => `{${chains.join()}}`)),
-      shardsIfMissing ? needs.accounts.map(({ code }) => shardsIfMissing(code)) : [],
-      wholePools,
-      textArray(requests.map(({ tenant }) => tenant)),
-      textArray(requests.map(({ key }) => key)),
-    ],
-  );
+  const [row] = await tx.query<{ locked: LockResult }>(LOCK_LEDGER, [
+    [...needs.chains],
+    textArray(needs.accounts.map(({ tenant }) => tenant)),
+    textArray(needs.accounts.map(({ code }) => code)),
+    textArray(needs.accounts.map(({ currency }) => currency)),
+    textArray(needs.accounts.map(({ chains }) => `{${chains.join()}}`)),
+    shardsIfMissing ? needs.accounts.map(({ code }) => shardsIfMissing(code)) : [],
+    wholePools,
+    textArray(requests.map(({ tenant }) => tenant)),
+    textArray(requests.map(({ key }) => key)),
+  ]);
   const { heads, members, shards, usedKeys, recordedAt } = row!.locked;
   return {
     needs,
@@ -137,7 +142,7 @@ function readAccounts(rows: string[], needs: Needs, members: Membership[]): Acco
         shardCount: Number(cells[2]),
         allowNegative: cells[3] === "t",
         frozen: cells[4] === "t",
-        shards: [],
+        shards: [readShard(cells)],
         group: member && groupOf(member, groups),
       };
       if (member) account.group?.members.set(account, BigInt(member.weightBps));
@@ -153,13 +158,18 @@ function readShard(cells: string[]): Shard {
   return {
     index: Number(cells[5]),
     unmarked: Number(cells[6]),
-    debits: BigInt(cells[7]!),
-    credits: BigInt(cells[8]!),
-    pendingDebits: BigInt(cells[9]!),
-    pendingCredits: BigInt(cells[10]!),
-    sweptMinor: BigInt(cells[11]!),
+    debits: minor(cells[7]!),
+    credits: minor(cells[8]!),
+    pendingDebits: minor(cells[9]!),
+    pendingCredits: minor(cells[10]!),
+    sweptMinor: minor(cells[11]!),
     entered: 0,
   };
+}
+
+/** Most totals are zero, and those can all be one value. */
+function minor(text: string): bigint {
+  return text === "0" ? 0n : BigInt(text);
 }
 
 function groupOf({ groupId, name, floorMinor }: Membership, groups: Map<number, FloorGroup>) {

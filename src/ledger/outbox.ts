@@ -1,6 +1,6 @@
 import { cloudEvent, type StreamEvent } from "../platform/cloud-event.ts";
 import type { Sql } from "../platform/database.ts";
-import { plainArray, textArray } from "../platform/columns.ts";
+import { binaryArray, plainArray, textArray } from "../platform/columns.ts";
 import type { Transaction } from "./transaction.ts";
 import { viewTransaction } from "./views.ts";
 
@@ -13,12 +13,11 @@ export type OutboxRow = {
   payload: string;
 };
 
-// The payloads travel as lines of one text, which unlike an array needs no escaping. With
-// no transaction id, an application has rolled its transaction back meanwhile, and the posting too.
+// With no transaction id, an application has rolled its transaction back, and the posting too.
 const WRITE_OUTBOX = `
   insert into tallyhook.ledger_outbox (id, chain, sequence, key, payload)
-  select * from rows from (unnest($1::uuid[]), unnest($2::smallint[]), unnest($3::bigint[]),
-                           unnest($4::text[]), string_to_table($5, E'\\n'))
+  select unnest($1::uuid[]), unnest($2::smallint[]), unnest($3::bigint[]), unnest($4::text[]),
+    unnest($5::text[])
   where pg_current_xact_id_if_assigned() is not null`;
 
 export function eventOf(transaction: Transaction): StreamEvent {
@@ -47,10 +46,13 @@ export async function writeOutbox(
     plainArray(written.map(({ chain }) => chain)),
     plainArray(written.map(({ sequence }) => sequence)),
     textArray(written.map(({ correlation }) => correlation)),
-    Buffer.from(written.map((transaction) => eventOf(transaction).body).join("\n")),
+    binaryArray(
+      "text",
+      written.map((transaction) => eventOf(transaction).body),
+    ),
   ];
   await inFlight;
-  if (written.length > 0) await tx.query(WRITE_OUTBOX, values);
+  if (written.length > 0) await tx.send(WRITE_OUTBOX, values);
 }
 
 /** The switch is on the chain heads, so every writer obeys it, whatever its own configuration. */

@@ -1,5 +1,5 @@
 import type { Sql } from "../platform/database.ts";
-import { type Answer, Answers } from "./answers.ts";
+import { type Answer, Answers, firstAnswer } from "./answers.ts";
 import { type PostingCommand, toLegs } from "./commands.ts";
 import { decide, originalIdOf, type PostingRequest, referenceKey, type Step } from "./decide.ts";
 import { Families } from "./families.ts";
@@ -44,8 +44,10 @@ export async function runPostings(
   await decideAndWrite(tx, journal, stepsByRequest, (ownSteps) => {
     const { request } = ownSteps[0]!;
     const replay = answers.replay(request);
-    results.push(replay ?? answers.record(request, decide(ownSteps, journal, takenReferences)));
-    return keyed && !replay ? answers.fresh.at(-1) : undefined;
+    if (replay) return void results.push(replay);
+    const answer = answers.record(request, decide(ownSteps, journal, takenReferences));
+    results.push(firstAnswer(answer));
+    return keyed ? answer : undefined;
   });
   await afterWrite?.();
   return results;

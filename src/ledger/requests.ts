@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { z } from "zod";
 import { sortedPairs } from "./chain.ts";
 import { type Caller, caller, type Command, command, type CommandOf } from "./commands.ts";
 import { parseOrRefuse } from "./fields.ts";
@@ -9,9 +10,13 @@ export interface Request<Kind extends Command = Command> extends Caller {
   fingerprint: string;
 }
 
+// Compiling takes tens of milliseconds, which a command that only reads should not pay.
+let compiled: { caller: typeof caller; command: typeof command } | undefined;
+
 export function parseRequest(asker: unknown, input: unknown): Request {
-  const { tenant, key, actor } = parseOrRefuse(caller, asker);
-  const parsed = parseOrRefuse(command, input);
+  compiled ??= { caller: z.compile(caller), command: z.compile(command) };
+  const { tenant, key, actor } = parseOrRefuse(compiled.caller, asker);
+  const parsed = parseOrRefuse(compiled.command, input);
   const fingerprint = hash("sha256", JSON.stringify(canonical(parsed)));
   return { tenant, key, actor, command: parsed, fingerprint };
 }

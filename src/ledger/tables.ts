@@ -61,7 +61,7 @@ export const accounts = tallyhook.table(
     weightBps: integer(),
   },
   (table) => [
-    uniqueIndex("accounts_code").on(table.tenant, table.code, table.currency),
+    // The unique index on tenant, code and currency is in drizzle/0001_ledger.sql.
     index("accounts_floor_group")
       .on(table.floorGroupId)
       .where(sql`floor_group_id is not null`),
@@ -213,23 +213,33 @@ export const openHolds = tallyhook.table(
   ],
 );
 
-/** Every idempotency key that a client has used, with its answer. */
+/** Every idempotency key that a client has used, with its answer or where to find it. */
 export const requests = tallyhook.table(
   "requests",
   {
     recordedAt: instant().notNull(),
+    responsesId: uuid().notNull(),
+    /** From 1. */
+    responsesLine: smallint().notNull(),
     status: smallint().notNull(),
     tenant: text().notNull(),
     key: text().notNull(),
     fingerprint: bytea().notNull(),
     transactionIds: uuid().array(),
-    /** Purged by age where it can be made again from the transactions. */
+    /** Only where there are no transactions to make it again from. */
     response: text(),
   },
-  (table) => [
-    primaryKey({ name: "requests_pkey", columns: [table.key, table.tenant] }),
-    index("requests_purgeable")
-      .on(table.recordedAt)
-      .where(sql`response is not null and transaction_ids is not null`),
-  ],
+  (table) => [primaryKey({ name: "requests_pkey", columns: [table.key, table.tenant] })],
+);
+
+/** The answers to postings, until they are purged. Several share a row, and compress together. */
+export const responses = tallyhook.table(
+  "responses",
+  {
+    recordedAt: instant().notNull(),
+    id: uuid().notNull(),
+    /** One on each line. */
+    bodies: text().notNull(),
+  },
+  (table) => [primaryKey({ name: "responses_pkey", columns: [table.recordedAt, table.id] })],
 );

@@ -13,8 +13,8 @@ export function growsByDebit(code: string): boolean {
 }
 
 /** Adds an entry, or with `times` of -1 takes it back. */
-export function addEntry(totals: Totals, { kind, debitMinor }: Entry, times = 1n): void {
-  const changeMinor = debitMinor * times;
+export function addEntry(totals: Totals, { kind, debitMinor }: Entry, times: 1 | -1 = 1): void {
+  const changeMinor = times === 1 ? debitMinor : -debitMinor;
   const isDebit = debitMinor > 0n;
   if (kind === "post") {
     if (isDebit) totals.debits += changeMinor;
@@ -28,6 +28,12 @@ export function availableOf(code: string, totals: Totals): bigint {
   return growsByDebit(code)
     ? totals.debits - totals.credits - totals.pendingCredits
     : totals.credits - totals.debits - totals.pendingDebits;
+}
+
+/** What an entry adds to `availableOf`. Holding or releasing an inflow adds nothing. */
+export function availabilityFrom(code: string, { kind, debitMinor }: Entry): bigint {
+  const inflowMinor = growsByDebit(code) ? debitMinor : -debitMinor;
+  return kind === "post" || inflowMinor < 0n === (kind === "hold") ? inflowMinor : 0n;
 }
 
 export function viewTotals(code: string, totals: Totals) {

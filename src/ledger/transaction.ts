@@ -43,10 +43,13 @@ export function isHold(transaction: Transaction): boolean {
 
 /** The first currency in which the debits differ from the credits, and by how much. */
 export function findImbalance(legs: Leg[]): [currency: string, debitMinor: bigint] | undefined {
-  const sums = new Map<string, bigint>();
-  for (const { currency, debitMinor } of legs) {
-    sums.set(currency, (sums.get(currency) ?? 0n) + debitMinor);
+  // Most transactions have one currency, and take one pass.
+  for (let rest = legs; rest.length > 0;) {
+    const { currency } = rest[0]!;
+    let debitMinor = 0n;
+    for (const leg of rest) if (leg.currency === currency) debitMinor += leg.debitMinor;
+    if (debitMinor !== 0n) return [currency, debitMinor];
+    rest = rest.filter((leg) => leg.currency !== currency);
   }
-  for (const sum of sums) if (sum[1] !== 0n) return sum;
   return undefined;
 }

@@ -45,18 +45,15 @@ function toVoid({ id, tenant }: DueHold): PostingRequest {
   return { tenant, key: `expiry:${id}`, actor: "expiry", fingerprint: NO_FINGERPRINT, command };
 }
 
-/** Drops old responses that can be made again from their transactions, and returns how many. */
+/** Drops old responses, which can be made again from their transactions, and counts the rows. */
 export async function purgeResponses(db: Database, hours: number): Promise<number> {
   for (let purged = 0; ;) {
     const rows = await db.query(
-      `update tallyhook.requests set response = null
-       where (key, tenant) in (
-         select key, tenant from tallyhook.requests
-         where response is not null and transaction_ids is not null
-           and recorded_at < now() - $1 * interval '1 hour'
+      `delete from tallyhook.responses where ctid = any (array(
+         select ctid from tallyhook.responses where recorded_at < now() - $1 * interval '1 hour'
          order by recorded_at limit $2
-       )
-       returning status`,
+       ))
+       returning id`,
       [hours, PURGES_PER_BATCH],
     );
     purged += rows.length;

@@ -1,7 +1,9 @@
 import { sum } from "../money/amounts.ts";
 import type { Sql } from "../platform/database.ts";
-import { digests, plainArray, textArray } from "../platform/columns.ts";
+import { binaryArray, digests, onceIfSame, plainArray, textArray } from "../platform/columns.ts";
+import type { ChainHead } from "./chain.ts";
 import { type Account, isPool, isWhole, type Shard, shareOf, sweep } from "./floors.ts";
+import { newId } from "./ids.ts";
 import { lagBetween } from "./instants.ts";
 import type { Journal } from "./journal.ts";
 import { writeOutbox } from "./outbox.ts";
@@ -21,11 +23,18 @@ export interface NewAnswer {
   transactions: Transaction[];
 }
 
-/** Small enough that the database is soon busy, large enough to spread a statement's cost. */
-const SLICE_SIZE = 250;
-const PARAMETER_COUNT = 54;
+// The first slice is small, so that the database is soon busy. Deciding is quicker than storing, so
+// the next can be larger, which spreads a statement's cost.
+const SLICE_SIZE_FIRST = 48;
+const SLICE_GROWTH = 2;
+const SLICE_SIZE_MAX = 230;
+const RESPONSES_PER_ROW = 16;
+const PARAMETER_COUNT = 56;
 const placeholders = Array.from({ length: PARAMETER_COUNT }, (_, index) => `$${index + 1}`);
-const WRITE_LEDGER = `select from tallyhook.write_ledger(${placeholders.join()})`;
+const WRITE_LEDGER = {
+  name: "write_ledger",
+  text: `select from tallyhook.write_ledger(${placeholders.join()})`,
+};
 
 /**
  * Has `decide` add each item to the journal, and stores the outcome. A long batch goes in slices,
@@ -40,11 +49,15 @@ export async function decideAndWrite<Item>(
   let writing: Promise<unknown> | undefined;
   let entriesBefore = 0;
   try {
-    for (let start = 0; start < items.length; start += SLICE_SIZE) {
-      const sealedBefore = journal.sealed.length;
-      const answers = items.slice(start, start + SLICE_SIZE).flatMap((item) => decide(item) ?? []);
-      const sealed = journal.sealed.slice(sealedBefore);
-      const ending = start + SLICE_SIZE >= items.length && journal.sealed.length > 0;
+    for (let start = 0, size = SLICE_SIZE_FIRST; start < items.length;) {
+      const answers = [];
+      for (const item of items.slice(start, (start += size))) {
+        const answer = decide(item);
+        if (answer) answers.push(answer);
+      }
+      size = Math.min(size * SLICE_GROWTH, SLICE_SIZE_MAX);
+      const sealed = journal.takeSealed();
+      const ending = start >= items.length && journal.heads.size > 0;
       if (sealed.length + answers.length === 0 && !ending) continue;
       const values = [
         journal.locked.recordedAt,
@@ -52,35 +65,33 @@ export async function decideAndWrite<Item>(
         ...transactionColumns(sealed),
         ...entryColumns(sealed, journal),
         ...balanceColumns(ending ? journal.locked.accounts : []),
-        ...headColumns(ending ? journal.sealed : []),
+        ...headColumns(ending ? [...journal.heads] : []),
         ...holdColumns(sealed),
         ...answerColumns(answers),
       ];
       for (const { entries } of sealed) entriesBefore += entries.length;
       await writing;
-      writing = tx.query(WRITE_LEDGER, values);
+      writing = tx.send(WRITE_LEDGER, values);
+      if (journal.locked.outbox) writing = writeOutbox(tx, sealed, writing);
     }
-    if (journal.locked.outbox) writing = writeOutbox(tx, journal.sealed, writing);
   } finally {
     await writing;
   }
 }
 
-function effectiveIfOther({ effectiveAt, recordedAt }: Transaction): string | null {
-  return effectiveAt === recordedAt ? null : effectiveAt;
-}
-
 function transactionColumns(rows: Transaction[]) {
+  const lags = rows.map((row) => lagBetween(row.recordedAt, row.effectiveAt));
   return [
     plainArray(rows.map((row) => row.id)),
     plainArray(rows.map((row) => row.chain)),
     plainArray(rows.map((row) => row.sequence)),
-    plainArray(rows.map(effectiveIfOther)),
+    plainArray(lags.some((lag) => lag > 0) ? rows.map((row) => row.effectiveAt) : []),
+    plainArray(onceIfSame(lags)),
     plainArray(rows.map((row) => row.entries.length)),
-    plainArray(rows.map((row) => row.booked)),
-    plainArray(rows.map((row) => row.closesHold)),
-    plainArray(rows.map((row) => row.phase)),
-    textArray(rows.map((row) => row.tenant)),
+    plainArray(onceIfSame(rows.map((row) => row.booked))),
+    plainArray(onceIfSame(rows.map((row) => row.closesHold))),
+    plainArray(onceIfSame(rows.map((row) => row.phase))),
+    textArray(onceIfSame(rows.map((row) => row.tenant))),
     textArray(rows.map((row) => row.key)),
     textArray(rows.map((row) => (row.correlation === row.key ? null : row.correlation))),
     textArray(rows.map((row) => row.actor)),
@@ -98,29 +109,22 @@ function transactionColumns(rows: Transaction[]) {
 
 function entryColumns(sealed: Transaction[], journal: Journal) {
   const rows = [];
-  for (const header of sealed) {
-    const lag = lagBetween(header.recordedAt, header.effectiveAt);
-    for (const [position, entry] of header.entries.entries()) {
-      rows.push({
-        header,
-        position,
-        entry,
-        lag,
-        account: journal.accountOf(header.tenant, entry)!,
-      });
+  for (let header = 1; header <= sealed.length; header += 1) {
+    const { tenant, chain, entries } = sealed[header - 1]!;
+    let position = 0;
+    for (const entry of entries) {
+      const { id, shardCount } = journal.accountOf(tenant, entry)!;
+      rows.push({ header, position: position++, id, shard: chain % shardCount, entry });
     }
   }
   return [
-    plainArray(rows.map(({ header }) => header.chain)),
-    plainArray(rows.map(({ header }) => header.sequence)),
+    plainArray(rows.map(({ header }) => header)),
     plainArray(rows.map(({ position }) => position)),
-    plainArray(rows.map(({ account }) => account.id)),
-    plainArray(rows.map(({ header, account }) => header.chain % account.shardCount)),
-    plainArray(rows.map(({ entry }) => entry.kind)),
-    textArray(rows.map(({ entry }) => entry.currency)),
+    plainArray(rows.map(({ id }) => id)),
+    plainArray(rows.map(({ shard }) => shard)),
+    plainArray(onceIfSame(rows.map(({ entry }) => entry.kind))),
+    textArray(onceIfSame(rows.map(({ entry }) => entry.currency))),
     plainArray(rows.map(({ entry }) => entry.debitMinor)),
-    plainArray(rows.map(({ header }) => effectiveIfOther(header))),
-    plainArray(rows.map(({ lag }) => lag)),
   ];
 }
 
@@ -138,11 +142,11 @@ function balanceColumns(accounts: Account[]) {
     plainArray(rows.map(({ shard }) => shard.index)),
     plainArray(rows.map(({ shard }) => shard.debits)),
     plainArray(rows.map(({ shard }) => shard.credits)),
-    plainArray(rows.map(({ shard }) => shard.pendingDebits)),
-    plainArray(rows.map(({ shard }) => shard.pendingCredits)),
-    plainArray(rows.map(({ shard }) => shard.sweptMinor)),
+    plainArray(onceIfSame(rows.map(({ shard }) => shard.pendingDebits))),
+    plainArray(onceIfSame(rows.map(({ shard }) => shard.pendingCredits))),
+    plainArray(onceIfSame(rows.map(({ shard }) => shard.sweptMinor))),
     plainArray(rows.map(({ shard }) => unmarkedAfter(shard))),
-    plainArray(rows.map(({ shard }) => shard.entered > 0)),
+    plainArray(onceIfSame(rows.map(({ shard }) => shard.entered > 0))),
   ];
 }
 
@@ -160,8 +164,7 @@ function unmarkedAfter({ unmarked, entered }: Shard): number {
   return unmarked + entered < ENTRIES_PER_MARK ? unmarked + entered : 0;
 }
 
-function headColumns(sealed: Transaction[]) {
-  const heads = [...new Map(sealed.map((last) => [last.chain, last])).values()];
+function headColumns(heads: ChainHead[]) {
   return [
     plainArray(heads.map(({ chain }) => chain)),
     plainArray(heads.map(({ sequence }) => sequence)),
@@ -180,13 +183,25 @@ function holdColumns(sealed: Transaction[]) {
   ];
 }
 
+/** The answers' transactions are the slice's, in the same order. */
 function answerColumns(answers: NewAnswer[]) {
+  const counts = answers.map(({ transactions }) => transactions.length);
+  let next = 1;
+  const stored = [];
+  for (let start = 0; start < answers.length; start += RESPONSES_PER_ROW) {
+    const some = answers.slice(start, start + RESPONSES_PER_ROW);
+    stored.push(some.map(({ body, transactions }) => (transactions[0] ? body : "")).join("\n"));
+  }
   return [
-    textArray(answers.map(({ tenant }) => tenant)),
+    textArray(onceIfSame(answers.map(({ tenant }) => tenant))),
     textArray(answers.map(({ key }) => key)),
-    plainArray(answers.map(({ status }) => status)),
-    textArray(answers.map(({ transactions }) => transactions.map(({ id }) => id).join(" "))),
+    plainArray(onceIfSame(answers.map(({ status }) => status))),
     digests(answers.map(({ fingerprint }) => fingerprint)),
-    answers.map(({ body }) => body).join("\n"),
+    textArray(answers.map(({ body, transactions }) => (transactions[0] ? null : body))),
+    plainArray(counts.map((count) => (next += count) - count)),
+    plainArray(onceIfSame(counts)),
+    RESPONSES_PER_ROW,
+    plainArray(stored.map(newId)),
+    binaryArray("text", stored),
   ];
 }

@@ -23,10 +23,10 @@ const SMALL_BULK_MAX = 125;
 export function createWriter(db: Database, settings: LedgerSettings, hooks: LedgerHooks) {
   async function commit(run: Request[]): Promise<Answer[]> {
     try {
-      return await db.transaction((tx) => execute(tx, run, hooks, "shards"));
+      return await db.pipeline((tx) => execute(tx, run, hooks, "shards"));
     } catch (error) {
       if (!(error instanceof NeedsWholePool)) throw error;
-      return db.transaction((tx) => execute(tx, run, hooks, "pools"));
+      return db.pipeline((tx) => execute(tx, run, hooks, "pools"));
     }
   }
 

@@ -1,13 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
 import pg from "pg";
-import { openPool, type PoolOptions } from "./pool.ts";
+import { openPool, ownsSession, type PoolOptions } from "./pool.ts";
+
+/** With a name, it is prepared once on each connection whose session is not shared. */
+type Statement = string | { name: string; text: string };
 
 /** Somewhere to run SQL: the pool, or one open transaction. */
 export interface Sql {
-  /** For set-based SQL. Statements are never named, so nothing depends on session state. */
-  query<Row = never>(text: string, values?: unknown[]): Promise<Row[]>;
-  /** For ordinary queries. */
+  /** For set-based SQL. */
+  query<Row = never>(statement: Statement, values?: unknown[]): Promise<Row[]>;
+  /** For a statement whose rows are not wanted. In a pipeline it does not wait for the answer. */
+  send(statement: Statement, values: unknown[]): Promise<unknown>;
+  /** For ordinary queries. @internal drizzle's declarations fail a consumer's strict type check. */
   orm: NodePgDatabase;
 }
 
@@ -17,6 +22,11 @@ export interface Database extends Sql {
    * cut off if it leaves the database waiting for 15 seconds.
    */
   transaction<T>(work: (tx: Sql) => Promise<T>): Promise<T>;
+  /**
+   * A transaction in fewer round trips: BEGIN travels with the first query, which must only read,
+   * and COMMIT with what was sent last. If anything sent fails, the whole fails with that error.
+   */
+  pipeline<T>(work: (tx: Sql) => Promise<T>): Promise<T>;
   /** Read-only, with every statement seeing the same committed state. */
   snapshot<T>(work: (tx: Sql) => Promise<T>): Promise<T>;
   close(): Promise<void>;
@@ -49,26 +59,65 @@ export function sqlState(error: unknown): string | undefined {
 
 export function sqlOn(client: pg.Pool | pg.PoolClient | pg.Client): Sql {
   let orm: NodePgDatabase | undefined;
+  const query: Sql["query"] = async (statement, values) => {
+    const { name, text } =
+      typeof statement === "string" ? { name: "", text: statement } : statement;
+    return (await client.query({ name: ownsSession(client) ? name : "", text, values, types }))
+      .rows;
+  };
   return {
-    query: async (text, values) => (await client.query({ text, values, types })).rows,
+    query,
+    send: query,
     get orm() {
       return (orm ??= drizzle({ client, casing: "snake_case" }));
     },
   };
 }
 
+type Flow = <T>(client: pg.PoolClient, begin: string, work: (tx: Sql) => Promise<T>) => Promise<T>;
+
+const inTurn: Flow = async (client, begin, work) => {
+  await client.query(begin);
+  const result = await work(sqlOn(client));
+  await commit(client);
+  return result;
+};
+
+const pipelined: Flow = async (client, begin, work) => {
+  const unanswered: Promise<unknown>[] = [];
+  let failure: unknown;
+  const track = (answer: Promise<unknown>) =>
+    unanswered.push(answer.catch((error: unknown) => (failure ??= error)));
+  async function afterAllSent<T>(answer: Promise<T>): Promise<T> {
+    track(answer);
+    await Promise.all(unanswered.splice(0));
+    if (failure) throw failure;
+    return answer;
+  }
+  track(client.query(begin));
+  const direct = sqlOn(client);
+  const tx = Object.assign(sqlOn(client), {
+    query: (statement, values) => afterAllSent(direct.query(statement, values)),
+    send: async (statement, values) => track(direct.query(statement, values)),
+  } satisfies Partial<Sql>);
+  const result = await work(tx).catch((error: unknown) => Promise.reject(failure ?? error));
+  await afterAllSent(commit(client));
+  return result;
+};
+
+async function commit(client: pg.PoolClient): Promise<void> {
+  const { command } = await client.query("commit");
+  if (command !== "COMMIT") throw new Error("the transaction failed and was rolled back");
+}
+
 export function connectDatabase(url: string, options: PoolOptions = {}): Database {
   const { pool, close } = openPool(url, options);
 
-  async function once<T>(begin: string, work: (tx: Sql) => Promise<T>): Promise<T> {
+  async function once<T>(flow: Flow, begin: string, work: (tx: Sql) => Promise<T>): Promise<T> {
     const client = await pool.connect();
     let broken = false;
     try {
-      await client.query(begin);
-      const result = await work(sqlOn(client));
-      const { command } = await client.query("commit");
-      if (command !== "COMMIT") throw new Error("the transaction failed and was rolled back");
-      return result;
+      return await flow(client, begin, work);
     } catch (error) {
       await client.query("rollback").catch(() => (broken = true));
       throw error;
@@ -77,20 +126,22 @@ export function connectDatabase(url: string, options: PoolOptions = {}): Databas
     }
   }
 
-  return Object.assign(sqlOn(pool), {
-    async transaction<T>(work: (tx: Sql) => Promise<T>): Promise<T> {
-      for (let attempt = 1; ; attempt += 1) {
-        try {
-          return await once(options.ensureRunning ? BEGIN : BEGIN_GUARDED, work);
-        } catch (error) {
-          const raced = error instanceof LostRace || RACE_STATES.has(sqlState(error) ?? "");
-          if (!raced || attempt === ATTEMPTS_MAX) throw error;
-          await sleep(Math.random() * 2 ** attempt);
-        }
+  async function untilWon<T>(flow: Flow, work: (tx: Sql) => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        return await once(flow, options.ensureRunning ? BEGIN : BEGIN_GUARDED, work);
+      } catch (error) {
+        const raced = error instanceof LostRace || RACE_STATES.has(sqlState(error) ?? "");
+        if (!raced || attempt === ATTEMPTS_MAX) throw error;
+        await sleep(Math.random() * 2 ** attempt);
       }
-    },
-    snapshot: <T>(work: (tx: Sql) => Promise<T>) =>
-      once("begin isolation level repeatable read, read only", work),
+    }
+  }
+
+  return Object.assign(sqlOn(pool), {
+    transaction: (work) => untilWon(inTurn, work),
+    pipeline: (work) => untilWon(pipelined, work),
+    snapshot: (work) => once(inTurn, "begin isolation level repeatable read, read only", work),
     close,
-  });
+  } satisfies Omit<Database, keyof Sql>);
 }

@@ -15,6 +15,13 @@ const CONNECT_TIMEOUT_MS = 5000;
 const EMBEDDED_CONNECT_TIMEOUT_MS = 120_000;
 const CLOSE_TIMEOUT_MS = 2000;
 
+const directClients = new WeakSet<object>();
+
+/** Whether it is a connection of ours with a server process to itself, which keeps what it prepares. */
+export function ownsSession(client: object): boolean {
+  return directClients.has(client);
+}
+
 /** Connections that commit durably, and that fail rather than hang when the server goes away. */
 export function openPool(url: string, { size = POOL_SIZE, ensureRunning }: PoolOptions) {
   const config: pg.ClientConfig = {
@@ -30,6 +37,7 @@ export function openPool(url: string, { size = POOL_SIZE, ensureRunning }: PoolO
   const pool = new pg.Pool({
     ...config,
     max: size,
+    pipeline: true,
     // PGSSLMODE and its like describe some other server.
     ...(ensureRunning && { ssl: false, Client: clientThatFirst(ensureRunning) }),
     // oxlint-disable-next-line typescript/no-misused-promises -- the pool awaits it
@@ -39,7 +47,9 @@ export function openPool(url: string, { size = POOL_SIZE, ensureRunning }: PoolO
       // A dropped connection also fails the query in flight, which is where it is handled.
       client.on("error", () => {}).once("end", () => clients.delete(client));
       watchdog?.watch(client);
-      watchdog?.watch(client, await prepareSession(client));
+      const pid = await prepareSession(client);
+      watchdog?.watch(client, pid);
+      if (pid !== undefined) directClients.add(client);
     },
   });
   pool.on("error", () => {});

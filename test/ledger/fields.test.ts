@@ -25,3 +25,8 @@ test("a NUL in a metadata name and a missing amount are explained", () => {
   assert.throws(parse({ entries, metadata: { "\0": "a" } }), { code: "bad_text" });
   assert.throws(parse({ entries: move(BANK, BANK, null) }), { message: /minor units/ });
 });
+
+test("a metadata name that would be lost is refused", () => {
+  const metadata = JSON.parse('{"__proto__":"a"}');
+  assert.throws(parse({ entries, metadata }), { field: "metadata", message: /__proto__/ });
+});

@@ -60,14 +60,28 @@ test("after its response is purged, a retry still gets the original transactions
   const hasty = createLedger(db, ledgerSettings.parse({ response_hours: 1e-9 }));
   await eventually(async () => {
     await hasty.purgeResponses();
-    const rows = await db.query(
-      "select response from tallyhook.requests where (tenant, key) = ($1, 'k')",
-      [tenant],
-    );
-    assert.deepEqual(rows, [{ response: null }]);
+    assert.deepEqual(await db.query("table tallyhook.responses"), []);
   });
   assert.deepEqual(await ledger.write({ tenant, key: "k" }, group), { ...first, replayed: true });
   assert.equal(await available(A), "3");
+});
+
+test("each answer of a long, mixed bulk is replayed from where it was stored", async () => {
+  const { ledger, tenant } = await openBooks(db, { [A]: 0 });
+  const kinds = [
+    (n) => payIn(n + 1, { metadata: { text: `"é\\\n${n}` } }),
+    () => ({ type: "transfer", entries: move(A, BANK, 1e9) }),
+    (n) => ({ type: "group", commands: [payIn(n), payIn(1)] }),
+  ];
+  const bulk = Array.from({ length: 700 }, (_, n) => ({ key: `k${n % 690}`, ...kinds[n % 3](n) }));
+  const first = await ledger.writeMany({ tenant }, bulk);
+  const replays = first.map((answer, n) => ({ ...answer, replayed: answer.replayed || n < 690 }));
+  assert.deepEqual(await ledger.writeMany({ tenant }, bulk), replays);
+
+  await db.query("update tallyhook.responses set bodies = replace(bodies, 'POSTED', 'STORED')");
+  assert.match((await ledger.writeMany({ tenant }, bulk))[689].body, /STORED/);
+  await db.query("delete from tallyhook.responses");
+  assert.deepEqual(await ledger.writeMany({ tenant }, bulk), replays);
 });
 
 test("a posting in the caller's transaction stands or falls with it", needsPostgres, async (t) => {

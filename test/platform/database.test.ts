@@ -87,3 +87,25 @@ for (const { env, names } of badEnvironments) {
       ({ message }) => message.startsWith(names) && !message.includes("hunter2"),
     ));
 }
+
+test("a pipeline commits all that was sent, or fails with the first error", async () => {
+  const { db } = await testDatabase();
+  await db.query("create table sent (n integer check (n > 0))");
+  const run = (numbers, last = () => {}) =>
+    db.pipeline(async (tx) => {
+      for (const n of numbers) await tx.send("insert into sent values ($1)", [n]);
+      await last(tx);
+    });
+  const failing = [1, 0, 2];
+  await assert.rejects(run(failing), { code: "23514" });
+  await assert.rejects(
+    run(failing, (tx) => tx.query("select 1")),
+    { code: "23514" },
+  );
+  await assert.rejects(
+    run(failing, (tx) => tx.orm.execute("select 1")),
+    { code: "23514" },
+  );
+  await run([3, 4]);
+  assert.deepEqual(await db.query("table sent"), [{ n: 3 }, { n: 4 }]);
+});
