@@ -91,7 +91,7 @@ for (const { env, names } of badEnvironments) {
 test("a pipeline commits all that was sent, or fails with the first error", async () => {
   const { db } = await testDatabase();
   await db.query("create table sent (n integer check (n > 0))");
-  const run = (numbers, last = () => {}) =>
+  const run = (numbers, last = async () => {}) =>
     db.pipeline(async (tx) => {
       for (const n of numbers) await tx.send("insert into sent values ($1)", [n]);
       await last(tx);
