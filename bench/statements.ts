@@ -7,6 +7,9 @@
 //   It checks nothing and builds no lines.
 // - tallyhook: `readStatements`, which also checks the XML and builds every line.
 //
+// The file is written twice: compact, with only what tallyhook reads; and a quarter as many entries
+// as many banks write them, indented and with addresses, agents and the account's own holder.
+//
 // "Longest pause" is the longest time for which other work in the process had to wait. `--large`
 // adds a file ten times the size, which only tallyhook reads. Unless `--read-only` is given, the
 // matching benchmark then times the import.
@@ -71,16 +74,20 @@ async function compare(lines) {
   const folder = await mkdtemp(join(tmpdir(), "tallyhook-bench-"));
   const path = join(folder, "statement.xml");
   const results = [];
-  const run = (name, count) => {
+  const run = (name, count, file = "compact") => {
     const args = [...process.execArgv, import.meta.filename, "--contender", name, "--file", path];
     const result = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
     assert.equal(result.entries, count);
-    results.push({ name, ...result, rate: count / result.seconds });
+    results.push({ name, file, ...result, rate: count / result.seconds });
   };
   try {
     await writeStatement(path, lines);
     run("whole file", lines);
     run("tallyhook", lines);
+    const fewer = Math.ceil(lines / 4);
+    await writeStatement(path, fewer, asBanksWrite);
+    run("whole file", fewer, "verbose");
+    run("tallyhook", fewer, "verbose");
     if (options.large) {
       await writeStatement(path, lines * 10);
       run("tallyhook", lines * 10);
@@ -89,13 +96,14 @@ async function compare(lines) {
     await rm(folder, { recursive: true });
   }
   printTable(
-    results.map(({ name, entries, seconds, cpuSeconds, rate, peakMb, pauseMs }) => ({
+    results.map(({ name, file, entries, seconds, cpuSeconds, rate, peakMb, pauseMs }) => ({
       reader: name,
+      file,
       entries,
       seconds: seconds.toFixed(2),
       "CPU seconds": cpuSeconds.toFixed(2),
       "entries/s": Math.round(rate),
-      "times as fast": (rate / results[0].rate).toFixed(2),
+      "times as fast": (rate / results.find((first) => first.file === file).rate).toFixed(2),
       "peak MB": Math.round(peakMb),
       "longest pause ms": Math.round(pauseMs),
     })),
@@ -107,7 +115,29 @@ async function compare(lines) {
   execFileSync(process.execPath, [...process.execArgv, matching, ...args], { stdio: "inherit" });
 }
 
-function writeStatement(path, count) {
+async function* asBanksWrite(pieces) {
+  const address =
+    "<PstlAdr><StrtNm>Hauptstraße</StrtNm><BldgNb>12</BldgNb><PstCd>50667</PstCd>" +
+    "<TwnNm>Köln</TwnNm><Ctry>DE</Ctry></PstlAdr>";
+  const agent = (role) => `<${role}><FinInstnId><BICFI>COBADEFFXXX</BICFI></FinInstnId></${role}>`;
+  const holder = (role) =>
+    `<${role}><Pty><Nm>Acme GmbH</Nm></Pty></${role}>` +
+    `<${role}Acct><Id><IBAN>DE02120300000000202051</IBAN></Id></${role}Acct>`;
+  let depth = 0;
+  for await (const piece of pieces) {
+    yield piece
+      .replace("</Nm>", `$&${address}`)
+      .replace("</DbtrAcct></RltdPties>", `</DbtrAcct>${holder("Cdtr")}</RltdPties>`)
+      .replace("<RltdPties><Cdtr>", `<RltdPties>${holder("Dbtr")}<Cdtr>`)
+      .replace("</RltdPties>", `$&<RltdAgts>${agent("DbtrAgt")}${agent("CdtrAgt")}</RltdAgts>`)
+      .replaceAll(/<\w[^>]*>[^<]+<\/\w+>|<\/?\w[^>]*>/g, (tag) => {
+        const level = tag.startsWith("</") ? --depth : tag.includes("</") ? depth : depth++;
+        return `\n${"  ".repeat(level)}${tag}`;
+      });
+  }
+}
+
+function writeStatement(path, count, ...layout) {
   function* entries() {
     for (let index = 0; index < count; index += 1) {
       yield {
@@ -123,5 +153,5 @@ function writeStatement(path, count) {
   const closingMinor = count % 2 ? BigInt(100 + (count >> 1)) : 0n;
   const account = "DE02120300000000202051";
   const statement = { account, date: "2026-01-05", closingMinor, entries: entries() };
-  return pipeline(camtPieces([statement]), createWriteStream(path));
+  return pipeline(camtPieces([statement]), ...layout, createWriteStream(path));
 }

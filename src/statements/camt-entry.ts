@@ -10,6 +10,7 @@ import {
 } from "./fields.ts";
 import type { Line, Particulars } from "./statement.ts";
 import { accountIn, type Figure, figureAt, find, findAll, textAt, type Xml } from "./xml.ts";
+import type { Name } from "./xml-names.ts";
 
 /** What is kept of a `TxDtls` until its entry closes, so that a long batch stays small. */
 export interface Detail {
@@ -37,28 +38,25 @@ interface Charge extends Figure {
 }
 
 export function readDetail(xml: Xml): Detail {
-  const refs = find(xml, "Refs");
-  const endToEnd = realReference(textAt(refs, "EndToEndId"));
+  const endToEnd = realReference(textAt(xml, "EndToEndId"));
   const amounts = find(xml, "AmtDtls");
-  const parties = find(xml, "RltdPties");
-  const remittance = find(xml, "RmtInf");
-  const structured = findAll(remittance, "Strd");
+  const structured = findAll(xml, "Strd");
   const returned = find(xml, "RtrInf");
   const instructed = figureAt(find(amounts, "InstdAmt"), "Amt");
   return {
     references: realReferences([
       endToEnd,
-      textAt(refs, "UETR"),
+      textAt(xml, "UETR"),
       // An instruction id is unique only within its message, so it may name another hold.
-      endToEnd ?? textAt(refs, "InstrId"),
-      textAt(refs, "TxId"),
-      textAt(refs, "ChqNb"),
+      endToEnd ?? textAt(xml, "InstrId"),
+      textAt(xml, "TxId"),
+      textAt(xml, "ChqNb"),
       ...structured.map(
         (part) => textAt(part, "CdtrRefInf", "Ref") ?? textAt(part, "CdtrRefInf", "CdtrRef"),
       ),
     ]),
-    bankReference: realReference(textAt(refs, "AcctSvcrRef")),
-    batchReference: realReference(textAt(refs, "PmtInfId")),
+    bankReference: realReference(textAt(xml, "AcctSvcrRef")),
+    batchReference: realReference(textAt(xml, "PmtInfId")),
     direction: textAt(xml, "CdtDbtInd"),
     amounts: [
       figureAt(xml, "Amt"),
@@ -68,10 +66,10 @@ export function readDetail(xml: Xml): Detail {
     ].filter((figure) => figure !== undefined),
     instructed,
     charges: chargesIn(xml),
-    debtor: partyIn(parties, "Dbtr", "DbtrAcct"),
-    creditor: partyIn(parties, "Cdtr", "CdtrAcct"),
+    debtor: partyIn(xml, "Dbtr", "DbtrAcct"),
+    creditor: partyIn(xml, "Cdtr", "CdtrAcct"),
     text: joinTexts([
-      ...findAll(remittance, "Ustrd").map((part) => textAt(part)),
+      ...findAll(xml, "Ustrd").map((part) => textAt(part)),
       ...structured.map((part) => textAt(part, "RfrdDocInf", "Nb")),
       ...structured.flatMap((part) => findAll(part, "AddtlRmtInf")).map((part) => textAt(part)),
       textAt(xml, "AddtlTxInf"),
@@ -125,7 +123,7 @@ export function isTrue(text: string | undefined): boolean {
 export function readEntry(xml: Xml, money: Money, details: Detail[]): Line {
   const { amountMinor, currency } = money;
   const reversal = isTrue(textAt(xml, "RvslInd"));
-  const batch = find(xml, "NtryDtls", "Btch") ?? find(xml, "Btch");
+  const batch = find(xml, "Btch");
   // Where a bank lists only some of a batch, no member may stand for the whole line.
   const abridged = Number(textAt(batch, "NbOfTxs")) > details.length;
   const members = details.map((detail) => particularsOf(detail, money, reversal));
@@ -228,12 +226,8 @@ function foreignOf(figure: Figure | undefined, booked: Money): Line["foreign"] {
   return { amountMinor: booked.amountMinor < 0n ? -size : size, currency: figure.currency };
 }
 
-function partyIn(parties: Xml | undefined, role: string, accountRole: string): Party {
-  const party = find(parties, role);
-  return {
-    name: textAt(party, "Nm") ?? textAt(party, "Pty", "Nm"),
-    account: accountIn(find(parties, accountRole)),
-  };
+function partyIn(xml: Xml, role: Name, accountRole: Name): Party {
+  return { name: textAt(xml, role, "Nm"), account: accountIn(find(xml, accountRole)) };
 }
 
 function bankCodeIn(xml: Xml | undefined): string | undefined {

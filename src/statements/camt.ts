@@ -24,8 +24,6 @@ const MESSAGES = new Map<string, Pick<Statement, "format" | "kind">>([
   ["BkToCstmrDbtCdtNtfctn/Ntfctn", { format: "camt.054", kind: "notification" }],
 ]);
 
-export const CAMT_PARTS = ["GrpHdr", "Stmt", "Rpt", "Ntfctn", "Ntry", "TxDtls"];
-
 /** Turns the parts of camt messages into lines and statements. */
 export class CamtReader {
   readonly #pieces: PieceQueue;
@@ -82,8 +80,8 @@ export class CamtReader {
     const closing = bounds.closing && readBalance(bounds.closing, currency);
     // A message's pages may each hold whole statements.
     const whole = opening?.interim === false && closing?.interim === false;
-    const paging =
-      find(xml, `${name}Pgntn`) ?? (whole ? undefined : find(this.#groupHeader, "MsgPgntn"));
+    const ownPaging = find(xml, "StmtPgntn") ?? find(xml, "RptPgntn") ?? find(xml, "NtfctnPgntn");
+    const paging = ownPaging ?? (whole ? undefined : find(this.#groupHeader, "MsgPgntn"));
     this.#pieces.addStatement({
       ...message,
       id: textAt(xml, "Id"),
@@ -124,8 +122,7 @@ function boundsOf(balances: Xml[]): { opening: Xml | undefined; closing: Xml | u
 }
 
 function codeOf(balance: Xml): string | undefined {
-  const type = find(balance, "Tp", "CdOrPrtry") ?? find(balance, "Tp");
-  return (textAt(type, "Cd") ?? textAt(type, "Prtry"))?.toUpperCase();
+  return (textAt(balance, "Tp", "Cd") ?? textAt(balance, "Tp", "Prtry"))?.toUpperCase();
 }
 
 function readBalance(xml: Xml, accountCurrency: string): Balance {

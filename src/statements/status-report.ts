@@ -3,11 +3,8 @@ import { malformed, realReference, realReferences } from "./fields.ts";
 import type { PieceQueue } from "./piece-queue.ts";
 import type { Rejection } from "./statement.ts";
 import { accountIn, find, textAt, type Xml } from "./xml.ts";
+import type { Name } from "./xml-names.ts";
 import type { Part } from "./xml-parts.ts";
-
-const REPORTS = ["CstmrPmtStsRpt", "FIToFIPmtStsRpt"];
-
-export const STATUS_PARTS = [...REPORTS, "OrgnlGrpInfAndSts", "OrgnlPmtInfAndSts", "TxInfAndSts"];
 
 /** What a report says of a message, of a run in it, or of a payment in that. */
 interface Status extends Omit<Rejection, "reason"> {
@@ -57,7 +54,7 @@ export class StatusReportReader {
   }
 }
 
-function statusOf({ xml, line }: Part, name: string, batches: (string | undefined)[]): Status {
+function statusOf({ xml, line }: Part, name: Name, batches: (string | undefined)[]): Status {
   const code = textAt(xml, name)?.toUpperCase();
   const why = find(xml, "StsRsnInf");
   return {
@@ -85,7 +82,7 @@ function paymentOf(part: Part): Status {
 
 /** The other ids are unique only within their message, so one of them may name another hold. */
 function referencesIn(payment: Xml): string[] {
-  const names = realReference(textAt(payment, "OrgnlEndToEndId"))
+  const names: Name[] = realReference(textAt(payment, "OrgnlEndToEndId"))
     ? ["OrgnlEndToEndId", "OrgnlUETR"]
     : ["OrgnlUETR", "OrgnlInstrId", "OrgnlTxId"];
   return realReferences(names.map((name) => textAt(payment, name)));

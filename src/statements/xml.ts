@@ -1,3 +1,5 @@
+import type { Name } from "./xml-names.ts";
+
 /** An element. The currency is the only attribute that these messages use. */
 export interface Xml {
   name: string;
@@ -7,18 +9,23 @@ export interface Xml {
 }
 
 /** The first element at this path. */
-export function find(xml: Xml | undefined, ...path: string[]): Xml | undefined {
+export function find(xml: Xml | undefined, ...path: Name[]): Xml | undefined {
   let found = xml;
-  for (const name of path) found = found?.children.find((child) => child.name === name);
+  for (const name of path) found = found && childOf(found, name);
   return found;
 }
 
-export function findAll(xml: Xml | undefined, name: string): Xml[] {
+function childOf({ children }: Xml, name: Name): Xml | undefined {
+  for (const child of children) if (child.name === name) return child;
+  return undefined;
+}
+
+export function findAll(xml: Xml | undefined, name: Name): Xml[] {
   return xml?.children.filter((child) => child.name === name) ?? [];
 }
 
 /** The text of the first element at this path, unless it is empty. */
-export function textAt(xml: Xml | undefined, ...path: string[]): string | undefined {
+export function textAt(xml: Xml | undefined, ...path: Name[]): string | undefined {
   return find(xml, ...path)?.text || undefined;
 }
 
@@ -28,7 +35,7 @@ export interface Figure {
   currency: string | undefined;
 }
 
-export function figureAt(xml: Xml | undefined, name: string): Figure | undefined {
+export function figureAt(xml: Xml | undefined, name: Name): Figure | undefined {
   const amount = find(xml, name);
   return amount && { text: amount.text, currency: amount.currency?.toUpperCase() };
 }

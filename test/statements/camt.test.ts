@@ -61,6 +61,17 @@ const sameFile = {
   "a blank first line": `\n${day}`,
   "a prefix": day.replaceAll(/<(\/?)(?=[A-Z])/g, "<$1c:").replace("xmlns=", "xmlns:c="),
   "an envelope": `${day.replace("<Document", "<Envelope><AppHdr/><Document")}</Envelope>`,
+  "a line for each tag": day.replaceAll("><", ">\n\t<").replace(/\s+(<!\[.*)\s+/, "$1"),
+  "comments and instructions": day.replaceAll(
+    /<(Nm|Dbtr|Refs|Amt Ccy="EUR")>/g,
+    "$&<!--x--><?a b?>",
+  ),
+  "elements that are not read": day.replaceAll(
+    "<Amt ",
+    `<Other>${amount("9")}<Refs><Nm>x</Nm></Refs></Other><SplmtryData>${entry("9")}</SplmtryData>$&`,
+  ),
+  "entries in an unknown element": day.replaceAll(/<Ntry>.*?\n {6}<\/Ntry>/gs, "<List>$&</List>"),
+  "a tag inside a text": day.replace("Jürgen M", "Jür<br/>gen M"),
   "UTF-16": Buffer.from(`\uFEFF${day.replace("UTF-8", "UTF-16")}`, "utf16le"),
   "an editor's UTF-8 under an old declaration": `\uFEFF${day.replace("UTF-8", "ISO-8859-1")}`,
 };
@@ -200,6 +211,12 @@ const refused = {
   "another message": ["<Document><CstmrCdtTrfInitn/></Document>", "no_statement", /^file/],
   "an entry outside a statement": [`<a>${entry("1")}</a>`, "malformed_file", /no statement/],
   "deep nesting": ["<a>".repeat(100_000), "malformed_file", /deeper than 64/],
+  "an endless name": [
+    statement(entry("1", `<Nm>${"<a/>".repeat(1_100_000)}</Nm>`)),
+    "file_too_large",
+    /longer than/,
+  ],
+  "damage where nothing is read": [day.replace("</Ctry>", "</C>"), "malformed_file", /line 29/],
   "an endless text": [`<a>${"x".repeat(5_000_000)}`, "file_too_large", /longer than/],
 };
 for (const [name, [contents, code, message]] of Object.entries(refused)) {
