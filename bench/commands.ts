@@ -1,0 +1,114 @@
+// Times every command, route and periodic job on small books and on large ones, worst first, to
+// show what to tune next. --payments N sizes the large books.
+//
+// A command is a new process, so its time includes start-up, and runs once. A job runs once, and a
+// route is the mean of several calls. "cpu" adds up this process and all below it, PostgreSQL
+// included, from /proc; unlike the wall time it holds on a busy machine. Whatever the lists in
+// commands-cases.ts leave out is named at the end.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { openSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { text as textOf } from "node:stream/consumers";
+import { parseArgs } from "node:util";
+import { printTable } from "../dist/cli/print.js";
+import { dutiesOf } from "../dist/worker/duties.js";
+import { startPostgres } from "../test/support/postgres-server.ts";
+import { openMarketplace } from "./commands-books.ts";
+import { commandsOn, FIRST_COMMANDS, routesOn } from "./commands-cases.ts";
+
+const MAIN = join(import.meta.dirname, "../dist/cli/main.js");
+const SMALL = 100;
+const CALLS = 5;
+const CLOCK_TICK_MS = 10;
+
+const { values: options } = parseArgs({
+  options: { payments: { type: "string", default: "50000" } },
+});
+const results = new Map();
+const described = new Set();
+
+function cpuMsOf(pid) {
+  try {
+    const ticks = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 15);
+    const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+    const parts = [...ticks.map((count) => count * CLOCK_TICK_MS), ...children.map(cpuMsOf)];
+    return parts.reduce((sum, part) => sum + part);
+  } catch {
+    // It has just ended.
+    return 0;
+  }
+}
+
+async function time(size, what, work, calls = 1) {
+  const [cpuBefore, started] = [cpuMsOf(process.pid), performance.now()];
+  for (let call = 0; call < calls; call += 1) await work(call);
+  const mean = (total) => Math.round(total / calls);
+  results.set(what, {
+    what,
+    ...results.get(what),
+    [`${size} ms`]: mean(performance.now() - started),
+    [`${size} cpu`]: mean(cpuMsOf(process.pid) - cpuBefore),
+  });
+}
+
+/** Output goes to a file named for the command. A role is timed until it has started, and stopped. */
+async function runCommand({ env, folder }, args) {
+  const output = openSync(join(folder, `${args.slice(0, 2).join("-")}.out`), "w");
+  const child = spawn(MAIN, args, {
+    cwd: folder,
+    env: { ...env, PORT: "0", HOST: "127.0.0.1" },
+    stdio: ["ignore", output, "pipe"],
+  });
+  child.stderr.on("data", (log) => log.includes('"msg":"started"') && child.kill());
+  const [stderr, [code]] = await Promise.all([textOf(child.stderr), once(child, "close")]);
+  // The books have drift, which is exit 1 from the checks.
+  const failed = code !== 0 && !(args[0] === "reconcile" && code === 1);
+  if (failed) throw new Error(`tallyhook ${args.join(" ")} exited ${code}: ${stderr}`);
+}
+
+async function timeCommands(size, books, lines, values = {}) {
+  for (const line of lines) {
+    const args = line.split(" ").map((word) => values[word] ?? word);
+    await time(size, `tallyhook ${line}`, () => runCommand(books, args));
+  }
+}
+
+async function measure(postgres, size, payments) {
+  const books = await openMarketplace(postgres, size, payments);
+  await timeCommands(size, books, FIRST_COMMANDS);
+  await books.settle();
+  await books.service.db.query("vacuum analyze");
+  for (const duty of dutiesOf(books.service))
+    await time(size, `job ${duty.name}`, () => duty.run());
+
+  const { paths } = await (await fetch(`${books.url}/openapi.json`)).json();
+  for (const [path, methods] of Object.entries(paths)) {
+    for (const method of Object.keys(methods)) described.add(`${method.toUpperCase()} ${path}`);
+  }
+  for (const [route, call] of await routesOn(books, CALLS)) await time(size, route, call, CALLS);
+  const { lines, values } = await commandsOn(books);
+  await timeCommands(size, books, lines, values);
+  await books.close();
+}
+
+function commandsUnder(words) {
+  const help = execFileSync(MAIN, [...words, "--help"], { encoding: "utf8" });
+  const listed = help.split("Commands:")[1]?.match(/(?<=^ {2})(?!help)[a-z-]+/gm);
+  return (
+    listed?.flatMap((name) => commandsUnder([...words, name])) ?? [
+      ["tallyhook", ...words].join(" "),
+    ]
+  );
+}
+
+const postgres = await startPostgres();
+await measure(postgres, "small", SMALL);
+await measure(postgres, "large", Number(options.payments));
+console.log(`Small is ${SMALL} payments, and large ${options.payments}.`);
+printTable([...results.values()].toSorted((a, b) => b["large cpu"] - a["large cpu"]));
+
+const isTimed = (name) =>
+  [...results.keys()].some((what) => `${what} `.replace("?", " ").startsWith(`${name} `));
+const untimed = [...commandsUnder([]), ...described].filter((name) => !isTimed(name));
+console.log(`Not timed: ${untimed.join(", ") || "nothing"}.`);
