@@ -35,10 +35,14 @@ export function parseJson(body: Buffer): unknown {
   }
 }
 
+// Compiled on first use, so that start-up pays nothing for the providers that are not configured.
+const compiled = new WeakMap<z.ZodType, z.ZodType>();
+
 /** The value as the schema reads it, or a refusal that names the first field at fault. */
 export function shaped<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   if (value === undefined) throw unreadable(`${what} is missing, or the body is not JSON`);
-  const result = schema.safeParse(value);
+  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema));
+  const result = (compiled.get(schema) as z.ZodType<T>).safeParse(value);
   if (result.success) return result.data;
   const { path, message } = result.error.issues[0]!;
   throw unreadable(`${[what, ...path].join(".")}: ${message}`);

@@ -28,7 +28,8 @@ export function requireHmac(
   for (const key of keys) {
     const hmac = createHmac(algorithm, key);
     for (const piece of message) hmac.update(piece);
-    const expected = hmac.digest();
+    // By way of text the bytes come from Node's pool, which is cheaper than a buffer of their own.
+    const expected = Buffer.from(hmac.digest("hex"), "hex");
     if (signatures.some((signature) => sameBytes(signature, expected))) return;
   }
   throw badSignature("the signature matches none of this source's secrets");

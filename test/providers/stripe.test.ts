@@ -72,6 +72,18 @@ test("the signature covers the raw bytes, and is fresh for five minutes", async 
   await assert.rejects(psp.receive({ ...request, headers: downgraded }, 1.7e12), /matches none/);
 });
 
+test("an event gets the same id and lane however its JSON is laid out", async () => {
+  const objects = [stripeCharge("1", 100), stripeIntent("1", 100), stripePayout("po_1", 100)];
+  for (const [index, object] of objects.entries()) {
+    const { id, ...rest } = stripeEvent("any", object, { id: "evt_7" });
+    const layouts = [[{ id, ...rest }], [{ id, ...rest }, null, 2], [{ ...rest, id }]];
+    for (const layout of layouts) {
+      const [{ eventId, correlation }] = await psp.receive(signStripe(JSON.stringify(...layout)));
+      assert.deepEqual([eventId, correlation], ["evt_7", ["pi_1", "pi_1", "po_1"][index]]);
+    }
+  }
+});
+
 test("whatever is signed is kept, under its hash if it has no usable id", async () => {
   for (const body of ["not json", '{"id":7}', '{"id":"a\\u0000b"}']) {
     const [delivery] = await psp.receive(signStripe(body));

@@ -38,10 +38,11 @@ const kept = z.object({
 
 export function adyen(settings: AdyenSettings): Provider {
   const keys = settings.secrets.map((key) => Buffer.from(key, "hex"));
+  const requireBasicAuth = settings.basic_auth && basicAuthCheck(settings.basic_auth);
   return {
     acknowledgement: "[accepted]",
     receive(request) {
-      if (settings.basic_auth) requireBasicAuth(request, settings.basic_auth);
+      requireBasicAuth?.(request);
       const json = parseJson(request.body);
       const items = valueAt(json, "notificationItems");
       if (!Array.isArray(items) || items.length === 0) {
@@ -60,14 +61,14 @@ export function adyen(settings: AdyenSettings): Provider {
   };
 }
 
-function requireBasicAuth(
-  request: WebhookRequest,
-  { username, password }: { username: string; password: string },
-): void {
-  const expected = `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
-  const given = requireHeader(request, "Authorization");
-  if (sameBytes(hash("sha256", given, "buffer"), hash("sha256", expected, "buffer"))) return;
-  throw badSignature("the user name or password is not this source's basic_auth");
+function basicAuthCheck({ username, password }: { username: string; password: string }) {
+  // Digests are compared, so that the time taken does not show the password's length.
+  const digestOf = (header: string) => Buffer.from(hash("sha256", header));
+  const expected = digestOf(`Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`);
+  return (request: WebhookRequest): void => {
+    if (sameBytes(digestOf(requireHeader(request, "Authorization")), expected)) return;
+    throw badSignature("the user name or password is not this source's basic_auth");
+  };
 }
 
 function verified(item: unknown, live: unknown, keys: Buffer[]): Delivery {

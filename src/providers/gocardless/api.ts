@@ -56,9 +56,10 @@ export function gocardlessApi(settings: GocardlessSettings): Pick<Provider, "fet
 
   async function* list<T>(name: string, schema: z.ZodType<T>, filter: Record<string, string>) {
     const query: Record<string, string> = { ...filter, limit: "500" };
+    const entries = z.array(schema);
     for (;;) {
       const answer = await getJson(page, apiAddress(base, `/${name}`, query), { headers });
-      yield { entries: shaped(z.array(schema), answer[name], name), linked: answer.linked };
+      yield { entries: shaped(entries, answer[name], name), linked: answer.linked };
       if (!answer.meta.cursors.after) return;
       query.after = answer.meta.cursors.after;
     }

@@ -19,6 +19,7 @@ import { requireFresh, requireHeader, requireHmac } from "../signatures.ts";
 import { feeIdOf, readMappedReport } from "./report.ts";
 import type { StandardSettings } from "./settings.ts";
 
+const decimal = z.string();
 const wholeNumber = z.string().regex(/^-?\d{1,30}$/, "must be a whole number of minor units");
 /** Twelve digits or more can only be milliseconds. */
 const time = z.union(
@@ -117,7 +118,7 @@ function mappedFacts(
     const currency = required(identifier, fields.currency).toUpperCase();
     const amountMinor =
       settings.amounts === "major"
-        ? parseAmount(required(z.string(), path), currency)
+        ? parseAmount(required(decimal, path), currency)
         : rescale(BigInt(required(wholeNumber, path)), exponentOf(currency), currency);
     return { amountMinor, currency };
   };

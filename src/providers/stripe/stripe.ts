@@ -1,12 +1,15 @@
 import { z } from "zod";
 import { delivery, identifier, ignored, parseJson, shaped, unixTime, valueAt } from "../payload.ts";
-import type { Provider, Reading, WebhookRequest } from "../provider.ts";
+import type { Delivery, Provider, Reading, WebhookRequest } from "../provider.ts";
 import { requireFresh, requireHeader, requireHmac } from "../signatures.ts";
 import { correlationOf, stripeApi } from "./api.ts";
 import { listedRow } from "./balance.ts";
 import { EVENT_READERS } from "./events.ts";
 import { readStripeReport } from "./report.ts";
 import type { StripeSettings } from "./settings.ts";
+
+const LEADING_ID = /^\{\s*"id": ?"(\w{1,255})"/;
+const INTENT_ID = /"(pi_\w{1,250})"/;
 
 const envelope = z.object({
   id: identifier,
@@ -20,9 +23,7 @@ export function stripe(settings: StripeSettings): Provider {
   return {
     receive(request) {
       verify(request, settings.secrets);
-      const event = parseJson(request.body);
-      const object = valueAt(event, "data", "object");
-      return [delivery(valueAt(event, "id"), request.body, correlationOf(object))];
+      return [deliveryOf(request.body)];
     },
     read: (body) => read(parseJson(body), settings),
     historyDays: 30,
@@ -40,6 +41,19 @@ function verify(request: WebhookRequest, secrets: string[]): void {
   }
   requireHmac(secrets, [`${time}.`, request.body], signatures);
   requireFresh(time, request.nowMs);
+}
+
+/**
+ * Stripe writes an event's id first, and the intent only chooses a lane, so a payment's event need
+ * not be parsed before it is read.
+ */
+function deliveryOf(body: Buffer): Delivery {
+  const text = body.toString("latin1");
+  const eventId = LEADING_ID.exec(text)?.[1];
+  const intentId = INTENT_ID.exec(text)?.[1];
+  if (eventId && intentId) return { eventId, body, correlation: intentId };
+  const event = parseJson(body);
+  return delivery(valueAt(event, "id"), body, correlationOf(valueAt(event, "data", "object")));
 }
 
 function read(json: unknown, settings: StripeSettings): Reading {
