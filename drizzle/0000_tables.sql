@@ -653,6 +653,7 @@ CREATE INDEX "bank_lines_parent_id_index" ON "tallyhook"."bank_lines" USING btre
 CREATE INDEX "bank_lines_due" ON "tallyhook"."bank_lines" USING btree ("source","state","id") WHERE state in ('new', 'unnamed', 'dropped');--> statement-breakpoint
 CREATE INDEX "bank_lines_waiting" ON "tallyhook"."bank_lines" USING btree ("source","state","amount_minor","date") WHERE state in ('unnamed', 'open', 'tentative');--> statement-breakpoint
 CREATE INDEX "bank_lines_naming" ON "tallyhook"."bank_lines" USING btree ("source","names") WHERE names is not null;--> statement-breakpoint
+CREATE INDEX "bank_lines_reference" ON "tallyhook"."bank_lines" USING btree ("bank_reference") WHERE state = 'matched' and bank_reference is not null;--> statement-breakpoint
 CREATE INDEX "bank_lines_tentative" ON "tallyhook"."bank_lines" USING btree ("source","tried_at") WHERE state = 'tentative';--> statement-breakpoint
 CREATE INDEX "bank_matches_source_index" ON "tallyhook"."bank_matches" USING btree ("source") WHERE excess_minor is not null;--> statement-breakpoint
 CREATE INDEX "bank_rejections_digest_index" ON "tallyhook"."bank_rejections" USING btree ("digest") WHERE not applied;--> statement-breakpoint

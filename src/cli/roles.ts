@@ -73,7 +73,7 @@ export async function runRoles(service: Service, roles: Role[]): Promise<void> {
   }
 }
 
-function portOf({ PORT }: NodeJS.ProcessEnv): number {
+export function portOf({ PORT }: NodeJS.ProcessEnv): number {
   if (!PORT) return 3000;
   if (/^\d{1,5}$/.test(PORT) && Number(PORT) <= 65_535) return Number(PORT);
   throw new Refusal("bad_configuration", "PORT must be a number from 0 to 65535.");

@@ -27,7 +27,10 @@ export function addSetupCommands(program: Command): void {
   program
     .command("demo")
     .description("run a day of webhooks, files, a planted fault and its page, on throwaway data")
-    .action(async () => (await import("./demo/demo.ts")).runDemo());
+    .option("--serve", "then leave the console open on that data, at PORT or 3000")
+    .action(async (options: { serve?: boolean }) =>
+      (await import("./demo/demo.ts")).runDemo(options),
+    );
   program.command("init").description("write a configuration file to start from").action(init);
   program.command("migrate").description("update the database's schema").action(migrate);
   program

@@ -16,13 +16,15 @@ export function addTraceCommands(program: Command): void {
     });
 }
 
-function money(amount: bigint | string | null, currency: string): string {
+function money(amount: string | null, currency: string): string {
   return amount === null || currency === "" ? "" : formatMoney(BigInt(amount), currency);
 }
 
 function printTrail(trail: Trail): void {
   const sections: Record<string, Record<string, Cell>[]> = {
-    Events: trail.events,
+    Events: trail.events.map(({ received_at, source, event_id, type, status, reason }) => {
+      return { received_at, source, event_id, type, status, reason };
+    }),
     Movements: trail.movements.map(({ kind, ids, currency, pending, posted }) => ({
       kind,
       ids: ids.join(" "),
@@ -57,6 +59,9 @@ function printTrail(trail: Trail): void {
       file,
       matched: match?.note ?? "no",
     })),
+    Breaks: trail.breaks.map(({ id, kind, open, summary }) => {
+      return { id, kind, state: open ? "open" : "closed", summary };
+    }),
   };
   for (const [title, rows] of Object.entries(sections)) {
     if (rows.length === 0) continue;

@@ -1,7 +1,7 @@
 import formbody from "@fastify/formbody";
 import multipart from "@fastify/multipart";
 import type { FastifyError, FastifyInstance } from "fastify";
-import type { Refusal } from "../platform/refusal.ts";
+import { Refusal } from "../platform/refusal.ts";
 import type { Service } from "../service/service.ts";
 import { SAFETY_HEADERS } from "./browser.ts";
 import { MULTIPART_LIMITS } from "./input.ts";
@@ -54,6 +54,11 @@ export async function addConsole(
         reply.type(type).header("cache-control", "max-age=31536000, immutable").send(text),
       );
     }
+    // A person who mistypes an address gets a page, and a program the API's answer.
+    app.get("/*", UNLISTED, ({ headers }, reply) => {
+      if (!headers.accept?.includes("text/html")) return reply.callNotFound();
+      throw new Refusal("unknown_route", "Nothing is at this address.", { status: 404 });
+    });
     addSignIn(app, service);
     addPages(createSite(app, service.db, sections), service);
   });

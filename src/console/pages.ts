@@ -1,12 +1,20 @@
 import type { Service } from "../service/service.ts";
+import { addBreakPages } from "./breaks/pages.ts";
+import { addAnchorPages } from "./anchors/anchors.tsx";
+import { addEventPages } from "./events/events.tsx";
+import { addFilePages } from "./files/files.tsx";
 import { addOverviewPage } from "./overview/overview.tsx";
+import { addSearchPage } from "./search/search.tsx";
 import type { Site } from "./site.tsx";
 
 /** The navigation follows this order. */
 export function addPages(site: Site, service: Service): void {
   addOverviewPage(site, service);
-  // breaks, approvals
+  addBreakPages(site, service);
   // accounts, reports, close
-  // files, events, anchors
+  addFilePages(site, service);
+  addEventPages(site, service);
+  addAnchorPages(site, service);
+  addSearchPage(site, service);
   // go-live
 }

@@ -10,6 +10,7 @@ type EventStatus = "waiting" | "done" | "ignored" | "parked";
 
 export interface EventFilter {
   source?: string | undefined;
+  sources?: string[] | undefined;
   status?: EventStatus | undefined;
   eventIds?: string[] | undefined;
   ids?: number[] | undefined;
@@ -20,7 +21,7 @@ const PURGE_GROUP = 10_000;
 
 const isWaiting = sql`${deliveries.id} in (select unnest(delivery_ids) from ${backlog})`;
 
-const summary = {
+export const eventSummary = {
   source: deliveries.source,
   event_id: deliveries.eventId,
   received_at: deliveries.receivedAt,
@@ -29,7 +30,7 @@ const summary = {
   reason: deliveries.reason,
 };
 
-function matching({ source, status, eventIds, ids }: EventFilter) {
+export function matchingEvents({ source, sources, status, eventIds, ids }: EventFilter) {
   const byStatus = {
     waiting: isWaiting,
     done: and(isNull(deliveries.setAside), not(isWaiting)),
@@ -38,6 +39,7 @@ function matching({ source, status, eventIds, ids }: EventFilter) {
   };
   return and(
     source === undefined ? undefined : eq(deliveries.source, source),
+    sources && inArray(deliveries.source, sources),
     status && byStatus[status],
     eventIds && inArray(deliveries.eventId, eventIds),
     ids && sql`${deliveries.id} = any (${sql.param(ids)})`,
@@ -47,18 +49,18 @@ function matching({ source, status, eventIds, ids }: EventFilter) {
 /** The newest first. */
 export function listEvents(db: Sql, filter: EventFilter, limit: number) {
   return db.orm
-    .select(summary)
+    .select(eventSummary)
     .from(deliveries)
-    .where(matching(filter))
+    .where(matchingEvents(filter))
     .orderBy(desc(deliveries.id))
     .limit(limit);
 }
 
 export function readEvents(db: Sql, filter: EventFilter) {
   return db.orm
-    .select({ ...summary, id: deliveries.id, body: deliveries.body })
+    .select({ ...eventSummary, id: deliveries.id, body: deliveries.body })
     .from(deliveries)
-    .where(matching(filter))
+    .where(matchingEvents(filter))
     .orderBy(deliveries.id);
 }
 
@@ -68,7 +70,7 @@ export async function retryEvents(context: InboxContext, filter: EventFilter): P
     const events = await tx.orm
       .update(deliveries)
       .set({ setAside: null, reason: null })
-      .where(and(matching(filter), isNotNull(deliveries.body)))
+      .where(and(matchingEvents(filter), isNotNull(deliveries.body)))
       .returning({ id: deliveries.id, source: deliveries.source, eventId: deliveries.eventId });
     for (const name of new Set(events.map(({ source }) => source))) {
       const { source } = providerNamed(context, name);
@@ -111,7 +113,7 @@ export async function purgeEvents(db: Sql, filter: EventFilter, before?: Date): 
     ne(deliveries.reason, wrongModeReason("live")),
   );
   const purgeable = and(
-    matching(filter),
+    matchingEvents(filter),
     isNotNull(deliveries.body),
     not(isWaiting),
     before && lt(deliveries.receivedAt, before.toISOString()),

@@ -53,7 +53,7 @@ export async function importFile(context: InboxContext, file: FileToImport, dryR
 }
 
 /** The provider whose report this is, unless it is a bank's file. */
-async function reporterOf(
+export async function reporterOf(
   context: InboxContext,
   file: FileToImport,
 ): Promise<OpenSource | undefined> {

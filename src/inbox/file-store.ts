@@ -35,11 +35,8 @@ export async function storeFile(db: Database, file: IncomingFile) {
   const hash = createHash("sha256");
   let size = 0;
   async function* measured(): AsyncIterable<Uint8Array> {
-    for await (const chunk of file.bytes) {
+    for await (const chunk of limited(name, file.bytes)) {
       size += chunk.length;
-      if (size > FILE_BYTES_MAX) {
-        throw new Refusal("file_too_large", `${name} is over the limit of 2 GiB.`, { status: 413 });
-      }
       hash.update(chunk);
       yield chunk;
     }
@@ -78,6 +75,27 @@ export async function storeFile(db: Database, file: IncomingFile) {
   });
 }
 
+async function* limited(name: string, bytes: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    if (size > FILE_BYTES_MAX) {
+      throw new Refusal("file_too_large", `${name} is over the limit of 2 GiB.`, { status: 413 });
+    }
+    yield chunk;
+  }
+}
+
+/** Holds a stream on disk for as long as `use` needs to read it. */
+export function withSpooledFile<T>(
+  { name, bytes }: Pick<IncomingFile, "name" | "bytes">,
+  use: (file: FileBytes) => Promise<T>,
+): Promise<T> {
+  return withSpool(limited(name, bytes), async (path) =>
+    use({ ...(await fileOnDisk(path)), name }),
+  );
+}
+
 async function storeChunks(tx: Sql, fileId: number, path: string): Promise<void> {
   let position = 0;
   for await (const bytes of createReadStream(path, { highWaterMark: CHUNK_BYTES })) {
@@ -102,7 +120,7 @@ export function withStoredFile<T>(
       yield chunk.bytes;
     }
   }
-  return withSpool(chunks(), async (path) => use({ ...(await fileOnDisk(path)), name }));
+  return withSpooledFile({ name, bytes: chunks() }, use);
 }
 
 export async function findFile(db: Sql, id: number, tenant?: string): Promise<StoredFile> {

@@ -147,6 +147,9 @@ export const bankLines = tallyhook.table(
     index("bank_lines_naming")
       .on(table.source, table.names)
       .where(sql`names is not null`),
+    index("bank_lines_reference")
+      .on(table.bankReference)
+      .where(sql`state = 'matched' and bank_reference is not null`),
     index("bank_lines_tentative")
       .on(table.source, table.triedAt)
       .where(sql`state = 'tentative'`),

@@ -14,6 +14,7 @@ export interface TracedLine {
   currency: string;
   references: string[];
   bankReference: string | null;
+  counterparty: string | null;
   text: string | null;
   file: string;
   state: LineState;
@@ -21,11 +22,12 @@ export interface TracedLine {
 }
 
 /** The bank lines that settle, return or name a payout, transaction, reference or batch. */
-export function traceBank(sql: Sql, banks: readonly BankSource[], id: string) {
+export function traceBank(sql: Sql, banks: readonly BankSource[], ...ids: string[]) {
   return sql.query<TracedLine>(
     `with direct as (
        select * from tallyhook.bank_items
-       where source = any($1) and (origin = $2 or key = $3 or batch_key = $3) limit ${LINES_MAX}
+       where source = any($1) and (origin = any($2) or key = any($3) or batch_key = any($3))
+       limit ${LINES_MAX}
      ), matches as (
        select match_id from direct
        union
@@ -39,12 +41,16 @@ export function traceBank(sql: Sql, banks: readonly BankSource[], id: string) {
        union
        select id from tallyhook.bank_lines
        where source = any($1) and state in ('unnamed', 'open', 'tentative')
-         and (names = $2 or keys @> array[$3])
+         and (names = any($2) or keys && $3)
+       union
+       select id from tallyhook.bank_lines
+       where source = any($1) and state = 'matched' and bank_reference = any($2)
        limit ${LINES_MAX}
      )
      select line.source, line.id as line, date, amount_minor as amount, line.currency,
             coalesce(particulars -> 'references', '[]') as "references",
             bank_reference as "bankReference", particulars ->> 'text' as text, state,
+            particulars ->> 'counterparty' as counterparty,
             (select file_name from tallyhook.bank_statements where id = statement_id) as file,
             (select json_build_object('id', id, 'reason', reason, 'note', note,
                                       'transactions', array(
@@ -53,6 +59,30 @@ export function traceBank(sql: Sql, banks: readonly BankSource[], id: string) {
              from tallyhook.bank_matches where id = line.match_id) as match
      from tallyhook.bank_lines as line where id = any(array(select id from lines))
      order by date, id`,
-    [banks.map(({ name }) => name), id.replaceAll("\0", ""), keyOf(id)],
+    [banks.map(({ name }) => name), ids, ids.map(keyOf).filter(Boolean)],
   );
+}
+
+/** The payouts and transactions that an id names at a bank, or that these lines are matched with. */
+export async function traceItems(
+  sql: Sql,
+  banks: readonly BankSource[],
+  id: string,
+  lines: TracedLine[],
+  limit: number,
+) {
+  const items = await sql.query<{ kind: string; origin: string; reference: string }>(
+    `select kind, origin, reference from tallyhook.bank_items
+     where source = any($1) and (key = $2 or batch_key = $2 or match_id = any($3)) limit $4`,
+    [
+      banks.map(({ name }) => name),
+      keyOf(id) || null,
+      lines.flatMap(({ match }) => match?.id ?? []),
+      limit,
+    ],
+  );
+  return {
+    payouts: items.filter(({ kind }) => kind === "payout").map(({ reference }) => reference),
+    transactions: items.filter(({ kind }) => kind !== "payout").map(({ origin }) => origin),
+  };
 }

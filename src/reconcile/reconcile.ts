@@ -122,11 +122,14 @@ async function examineBooks(
   }
 }
 
-/** A check's verdict is its open breaks. Those that intake opened count as external. */
+/** The check that a kind of break belongs to. Those that intake opens count as external. */
+export function checkOf(kind: string): CheckName {
+  return CHECK_NAMES.find((name) => CHECK_KINDS[name].includes(kind)) ?? "external";
+}
+
+/** A check's verdict is its open breaks. */
 async function reportChecks(db: Sql, { results }: Examination): Promise<CheckReport[]> {
   const open = (await countOpenBreaks(db)).filter(({ kind }) => kind !== "check_failed");
-  const checkOf = (kind: string): CheckName =>
-    CHECK_NAMES.find((name) => CHECK_KINDS[name].includes(kind)) ?? "external";
   const reports: CheckReport[] = [];
   for (const name of CHECK_NAMES) {
     const own = open.filter(({ kind }) => checkOf(kind) === name);
@@ -153,7 +156,7 @@ function outcomeOf(checks: CheckReport[]): Outcome {
   return checks.every(({ outcome }) => outcome === "clean") ? "clean" : "could_not_check";
 }
 
-function isDrift({ kind, severity }: Pick<Break, "kind" | "severity">): boolean {
+export function isDrift({ kind, severity }: Pick<Break, "kind" | "severity">): boolean {
   return severity === "page" && kind !== "full_pass_failed";
 }
 

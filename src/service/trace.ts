@@ -1,106 +1,152 @@
-import { listEvents, readEvents } from "../inbox/events.ts";
-import { transactionId } from "../ledger/fields.ts";
-import type { TransactionView } from "../ledger/views.ts";
-import { traceBank } from "../matching/trace.ts";
+import { findBreaksAbout } from "../breaks/about.ts";
+import { readEvents } from "../inbox/events.ts";
+import { providersOf, showEvent } from "../inbox/tenant-events.ts";
+import { parseOrRefuse, text, transactionId } from "../ledger/fields.ts";
+import type { TransactionStateView } from "../ledger/views.ts";
+import { traceBank, traceItems } from "../matching/trace.ts";
 import { lastForEach } from "../movements/movement.ts";
 import { findFamilies, findSettlement } from "../movements/trace.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Service } from "./service.ts";
 
-export type Trail = Awaited<ReturnType<typeof trace>>;
+export type Trail = Awaited<ReturnType<typeof follow>>;
 
-const SHOWN_MAX = 1000;
+/** Of events, and of the transactions under one name. */
+const SHOWN_MAX = 100;
+/** Of the members of a batch, which may have thousands. */
+const FOLLOWED_MAX = 20;
 
-/** Everything that an id leads to: events, movements, postings, settlement rows, payouts and bank lines. */
-export async function trace(service: Service, tenant: string, id: string) {
-  const { db, config, ledger } = service;
-  const sources = config.providers.filter((each) => each.tenant === tenant).map(({ name }) => name);
-  const banks = config.banks.filter((each) => each.tenant === tenant);
-  const transactionsWith = async (query: Record<string, string>): Promise<TransactionView[]> =>
-    (await ledger.transactions(tenant, { ...query, limit: SHOWN_MAX })).data;
-
-  const named = [
-    ...(await transactionsWith({ key: id })),
-    ...(await transactionsWith({ reference: id })),
-    ...(await transactionWithId(service, tenant, id)),
-  ];
-  const told = (await readEvents(db, { eventIds: [id] })).filter(({ source }) =>
-    sources.includes(source),
-  );
-  const families = await findFamilies(db, sources, [
-    id,
-    ...named.flatMap(({ correlation, reference }) => [correlation ?? [], reference ?? []].flat()),
-    ...told.flatMap(({ source, body }) => idsIn(service, source, body)),
-  ]);
-  const movements = families.flatMap((found) => found.movements);
-  const ids = [id, ...movements.flatMap((movement) => movement.ids)];
-  const { rows, payouts } = await findSettlement(db, sources, ids);
-
-  const transactions = [...named];
-  for (const reference of families.flatMap(({ family }) => family.references)) {
-    transactions.push(...(await transactionsWith({ reference })));
-  }
-  const correlations = [...ids, ...transactions.map(({ correlation, key }) => correlation ?? key)];
-  for (const correlation of new Set([
-    ...correlations,
-    ...payouts.map(({ payoutId }) => payoutId),
-  ])) {
-    transactions.push(...(await transactionsWith({ correlation })));
-  }
-  const lines = [];
-  for (const key of new Set([id, ...payouts.map(({ payoutId }) => payoutId)])) {
-    lines.push(...(await traceBank(db, banks, key)));
-  }
-
-  const deliveryIds = [
-    ...told.map((event) => event.id),
-    ...families.flatMap(({ family }) => family.deliveries),
-  ];
-  const trail = {
-    events: (await listEvents(db, { ids: deliveryIds }, SHOWN_MAX)).reverse(),
-    movements: movements.map(({ kind, ids, currency, heldMinor, postedMinor }) => {
-      return { kind, ids, currency, pending: heldMinor, posted: postedMinor };
-    }),
-    transactions: lastForEach(transactions, (each) => each.id).sort((a, b) =>
-      a.recorded_at.localeCompare(b.recorded_at),
-    ),
-    settlement_rows: rows.map(
-      ({ rowId, type, movementId, payoutId, currency, grossMinor, feeMinor, origin }) => {
-        return {
-          id: rowId,
-          type,
-          about: movementId,
-          payout: payoutId,
-          currency,
-          gross: grossMinor,
-          fee: feeMinor,
-          origin,
-        };
-      },
-    ),
-    payouts: payouts.map(({ payoutId, status, arrivalDate, currency, amountMinor, rowsMinor }) => {
-      return {
-        id: payoutId,
-        status,
-        arrival_date: arrivalDate,
-        currency,
-        amount: amountMinor,
-        rows_total: rowsMinor,
-      };
-    }),
-    bank_lines: lastForEach(lines, (each) => each.line),
-  };
-  if (Object.values(trail).some((found) => found.length > 0)) return trail;
+/** As `follow`, but an id that leads nowhere is refused. */
+export async function trace(service: Service, tenant: string, id: string): Promise<Trail> {
+  const trail = await follow(service, tenant, id);
+  if (!isBlank(trail)) return trail;
   throw new Refusal("not_found", `Nothing has the id or reference ${id}.`, { status: 404 });
 }
 
-async function transactionWithId({ ledger }: Service, tenant: string, id: string) {
-  if (!transactionId.safeParse(id).success) return [];
-  try {
-    return [await ledger.transaction(tenant, id)];
-  } catch (error) {
-    if (error instanceof Refusal) return [];
-    throw error;
+export function isBlank(trail: Trail): boolean {
+  return Object.values(trail).every((found) => found.length === 0);
+}
+
+/** Everything that an id leads to: events, postings, settlement rows, payouts, bank lines, breaks. */
+export async function follow(service: Service, tenant: string, asked: string) {
+  const { db, config, inbox } = service;
+  const id = parseOrRefuse(text, asked.trim());
+  const sources = providersOf(inbox.context, tenant);
+  const banks = config.banks.filter((each) => each.tenant === tenant);
+  const postings = new Postings(service, tenant);
+
+  // The id may be of anything, so each place that could know it gives the ids that lead on.
+  const [told, named] = await Promise.all([
+    readEvents(db, { sources, eventIds: [id] }),
+    traceBank(db, banks, id),
+    postings.find("key", [id]),
+    postings.find("reference", [id]),
+    postings.find("correlation", [id]),
+    postings.find("id", [id]),
+  ]);
+  const items = await traceItems(db, banks, id, named, FOLLOWED_MAX);
+  await postings.find("id", items.transactions);
+  const leads = [
+    id,
+    ...items.payouts,
+    ...postings.names(),
+    ...told.flatMap(({ source, body }) => idsIn(service, source, body)),
+  ];
+
+  const families = await findFamilies(db, sources, leads);
+  const movements = families.flatMap((found) => found.movements);
+  const ids = [id, ...movements.flatMap((movement) => movement.ids)];
+  const references = families.flatMap(({ family }) => family.references);
+  const [{ rows, payouts }] = await Promise.all([
+    findSettlement(db, sources, ids),
+    postings.find("reference", references),
+  ]);
+  const payoutIds = payouts.map(({ payoutId }) => payoutId);
+  await postings.find("correlation", [...payoutIds, ...ids, ...postings.names()]);
+
+  const posted = postings.all().map((each) => each.id);
+  const deliveryIds = families.flatMap(({ family }) => family.deliveries).slice(-SHOWN_MAX);
+  const [lines, events] = await Promise.all([
+    traceBank(db, banks, id, ...payoutIds, ...posted.slice(0, FOLLOWED_MAX)),
+    readEvents(db, { ids: [...told.map((event) => event.id), ...deliveryIds] }),
+  ]);
+  const subjects = [...ids, ...payoutIds, ...posted, ...postings.names()];
+  const lineIds = lines.map(({ line }) => line);
+  return {
+    events: events.map(showEvent),
+    movements: movements.map(({ kind, ids, currency, heldMinor, postedMinor }) => {
+      return { kind, ids, currency, pending: `${heldMinor}`, posted: `${postedMinor}` };
+    }),
+    transactions: postings.all(),
+    settlement_rows: rows.map((row) => ({
+      id: row.rowId,
+      type: row.type,
+      about: row.movementId,
+      payout: row.payoutId,
+      currency: row.currency,
+      gross: `${row.grossMinor}`,
+      fee: `${row.feeMinor}`,
+      origin: row.origin,
+    })),
+    payouts: payouts.map((payout) => ({
+      id: payout.payoutId,
+      status: payout.status,
+      arrival_date: payout.arrivalDate,
+      currency: payout.currency,
+      amount: `${payout.amountMinor}`,
+      rows_total: payout.rowsMinor?.toString() ?? null,
+    })),
+    bank_lines: lines,
+    breaks: await findBreaksAbout(db, tenant, { subjects, lineIds }),
+  };
+}
+
+/** The transactions found so far. No name is looked up twice. */
+class Postings {
+  readonly #ledger: Service["ledger"];
+  readonly #tenant: string;
+  readonly #asked = new Set<string>();
+  readonly #found: TransactionStateView[] = [];
+
+  constructor({ ledger }: Service, tenant: string) {
+    this.#ledger = ledger;
+    this.#tenant = tenant;
+  }
+
+  async find(by: "id" | "key" | "reference" | "correlation", names: string[]): Promise<void> {
+    const fresh = [...new Set(names)]
+      .filter((name) => text.safeParse(name).success && !this.#asked.has(`${by} ${name}`))
+      .slice(0, FOLLOWED_MAX);
+    for (const name of fresh) {
+      this.#asked.add(`${by} ${name}`);
+      const query = { [by]: name, limit: SHOWN_MAX };
+      if (by === "id") this.#found.push(...(await this.#withId(name)));
+      else this.#found.push(...(await this.#ledger.transactions(this.#tenant, query)).data);
+    }
+  }
+
+  /** Oldest first. */
+  all(): TransactionStateView[] {
+    return lastForEach(this.#found, ({ id }) => id).sort(
+      (a, b) => a.recorded_at.localeCompare(b.recorded_at) || a.id.localeCompare(b.id),
+    );
+  }
+
+  /** What the rest of the books know them by. */
+  names(): string[] {
+    return this.#found.flatMap(({ correlation, key, reference }) =>
+      [correlation ?? key, reference ?? []].flat(),
+    );
+  }
+
+  async #withId(id: string): Promise<TransactionStateView[]> {
+    if (!transactionId.safeParse(id).success) return [];
+    try {
+      return [await this.#ledger.transaction(this.#tenant, id)];
+    } catch (error) {
+      if (error instanceof Refusal) return [];
+      throw error;
+    }
   }
 }
 

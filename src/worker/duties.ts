@@ -1,6 +1,7 @@
 import type { Service } from "../service/service.ts";
 import type { Duty } from "./duty.ts";
 import { backfillDuties } from "./backfill-duties.ts";
+import { consoleDuties } from "./console-duties.ts";
 import { inboxDuties } from "./inbox-duties.ts";
 import { ledgerDuties } from "./ledger-duties.ts";
 import { matchingDuties } from "./matching-duties.ts";
@@ -10,6 +11,7 @@ import { streamDuties } from "./stream-duties.ts";
 
 const AREAS = [
   backfillDuties,
+  consoleDuties,
   inboxDuties,
   ledgerDuties,
   matchingDuties,

@@ -70,6 +70,14 @@ export const SECOND_EVENTS = events(1, [
   ["payout.paid", payout("po_second", 29_525, "paid", 1)],
 ]);
 
+/** Gus's payment names no user, and the last event cannot be read. */
+export const THIRD_EVENTS = events(0, [
+  ["charge.succeeded", charge("gus", 7500, { metadata: {} })],
+  ["charge.succeeded", charge("hal", 125_000)],
+  ["payout.paid", payout("po_third", 130_462, "paid", 0)],
+  ["charge.succeeded", charge("ivy", 4200, { currency: "euro" })],
+]);
+
 function report(daysAgo: number, payoutId: string, rows: string[]): string {
   const header =
     "balance_transaction_id,reporting_category,source_id,charge_id,payment_metadata[user_id]," +
@@ -90,34 +98,49 @@ export const SECOND_REPORT = report(1, "po_second", [
   "txn_6,charge,ch_eli,ch_eli,eli,300.00,4.75,295.25",
 ]);
 
+export const THIRD_REPORT = report(0, "po_third", [
+  "txn_7,charge,ch_gus,ch_gus,,75.00,1.38,73.62",
+  "txn_8,charge,ch_hal,ch_hal,hal,1250.00,19.00,1231.00",
+]);
+
 function statement(
+  number: number,
   daysAgo: number,
-  opening: string,
-  amount: string,
-  closing: string,
-  text: string,
+  [opening, closing]: [string, string],
+  lines: Record<string, string>,
 ): string {
   const date = `<Dt>${dateOf(daysAgo)}</Dt>`;
   const credit = (euros: string): string =>
     `<Amt Ccy="EUR">${euros}</Amt><CdtDbtInd>CRDT</CdtDbtInd>`;
   const balance = (code: string, euros: string): string =>
     `<Bal><Tp><CdOrPrtry><Cd>${code}</Cd></CdOrPrtry></Tp>${credit(euros)}<Dt>${date}</Dt></Bal>`;
+  const entries = Object.entries(lines).map(
+    ([text, euros]) => `<Ntry>
+      ${credit(euros)}<Sts><Cd>BOOK</Cd></Sts><BookgDt>${date}</BookgDt>
+      <NtryDtls><TxDtls><RmtInf><Ustrd>${text}</Ustrd></RmtInf></TxDtls></NtryDtls>
+    </Ntry>`,
+  );
   return `<?xml version="1.0" encoding="UTF-8"?>
 <Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.08"><BkToCstmrStmt>
-  <GrpHdr><MsgId>${dateOf(daysAgo)}</MsgId><CreDtTm>${dateOf(daysAgo)}T00:00:00Z</CreDtTm></GrpHdr>
+  <GrpHdr><MsgId>${number}</MsgId><CreDtTm>${dateOf(daysAgo)}T0${number}:00:00Z</CreDtTm></GrpHdr>
   <Stmt>
-    <Id>${dateOf(daysAgo)}</Id>
+    <Id>${number}</Id>
     <Acct><Id><IBAN>${IBAN}</IBAN></Id><Ccy>EUR</Ccy></Acct>
     ${balance("OPBD", opening)}
     ${balance("CLBD", closing)}
-    <Ntry>
-      ${credit(amount)}<Sts><Cd>BOOK</Cd></Sts><BookgDt>${date}</BookgDt>
-      <NtryDtls><TxDtls><RmtInf><Ustrd>${text}</Ustrd></RmtInf></TxDtls></NtryDtls>
-    </Ntry>
+    ${entries.join("")}
   </Stmt>
 </BkToCstmrStmt></Document>`;
 }
 
-export const FIRST_STATEMENT = statement(2, "0.00", "397.62", "397.62", "STRIPE po_first");
-export const SHORT_STATEMENT = statement(1, "397.62", "282.75", "680.37", "STRIPE po_second");
-export const LAST_STATEMENT = statement(0, "680.37", "12.50", "692.87", "CORRECTION po_second");
+export const FIRST_STATEMENT = statement(1, 2, ["0.00", "397.62"], { "STRIPE po_first": "397.62" });
+export const SHORT_STATEMENT = statement(2, 1, ["397.62", "680.37"], {
+  "STRIPE po_second": "282.75",
+});
+export const LAST_STATEMENT = statement(3, 0, ["680.37", "692.87"], {
+  "CORRECTION po_second": "12.50",
+});
+export const PUZZLING_STATEMENT = statement(4, 0, ["692.87", "2232.49"], {
+  "STRIPE po_third": "1289.62",
+  "Top-up for Ben, thanks": "250.00",
+});

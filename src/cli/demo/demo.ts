@@ -1,15 +1,12 @@
-import { createHmac } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { FileSummary } from "../../inbox/file-import.ts";
-import { findFile } from "../../inbox/file-store.ts";
-import { inboxHealth } from "../../inbox/health.ts";
 import { formatMoney } from "../../money/amounts.ts";
 import { reconcile } from "../../reconcile/reconcile.ts";
-import { describeImport } from "../file-commands.ts";
 import { printReconciliation } from "../print-checks.ts";
 import { printTable } from "../print.ts";
+import { portOf } from "../roles.ts";
 import * as day from "./day.ts";
-import { onStage, type Stage, WEBHOOK_SECRET } from "./stage.ts";
+import { sendWebhooks, upload } from "./send.ts";
+import { serveDemo } from "./serve.ts";
+import { onStage, type Stage } from "./stage.ts";
 
 const NEXT_STEPS = `To point a real Stripe account at it:
   1. npx tallyhook init, which writes tallyhook.yaml. For a sandbox, set "mode: test" there.
@@ -18,8 +15,8 @@ const NEXT_STEPS = `To point a real Stripe account at it:
   3. STRIPE_WEBHOOK_SECRET=whsec_... npm start
 That serves on port 3000 and keeps its data in .tallyhook, with nothing else to install.`;
 
-export async function runDemo(): Promise<void> {
-  await onStage(async (stage) => {
+export async function runDemo({ serve }: { serve?: boolean }): Promise<void> {
+  await onStage(serve ? portOf(process.env) : 0, async (stage) => {
     console.log("1. Stripe sends signed webhooks: shuffled, some twice, and dee's payment never.");
     const repeated = day.FIRST_EVENTS.filter((_, index) => index % 3 === 0);
     await sendWebhooks(stage, shuffled([...day.FIRST_EVENTS, ...repeated]));
@@ -42,6 +39,8 @@ export async function runDemo(): Promise<void> {
     await upload(stage, "statement-3.xml", day.LAST_STATEMENT);
     await check(stage, "clean");
     await showBalances(stage);
+    if (serve) await serveDemo(stage);
+    else console.log("\nTo look around in the console: npx tallyhook demo --serve");
   });
   console.log(`\n${NEXT_STEPS}`);
 }
@@ -49,40 +48,6 @@ export async function runDemo(): Promise<void> {
 function shuffled<Item>(items: Item[]): Item[] {
   const ranked = items.map((item) => ({ item, rank: Math.random() }));
   return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
-}
-
-async function post(url: string, headers: Record<string, string>, body: string): Promise<unknown> {
-  const response = await fetch(url, { method: "POST", headers, body });
-  if (!response.ok) throw new Error(`${url} answered ${await response.text()}`);
-  return response.json();
-}
-
-async function untilIdle({ service }: Stage): Promise<void> {
-  while ((await inboxHealth(service.db)).some(({ waiting }) => waiting > 0)) await sleep(20);
-}
-
-async function sendWebhooks(stage: Stage, bodies: string[]): Promise<void> {
-  for (const body of bodies) {
-    const time = Math.floor(Date.now() / 1000);
-    const signature = createHmac("sha256", WEBHOOK_SECRET).update(`${time}.${body}`).digest("hex");
-    await post(
-      `${stage.url}/webhooks/stripe`,
-      { "stripe-signature": `t=${time},v1=${signature}` },
-      body,
-    );
-  }
-  await untilIdle(stage);
-  console.log(`${bodies.length} webhooks acknowledged, ${new Set(bodies).size} events booked.`);
-}
-
-async function upload(stage: Stage, name: string, body: string): Promise<void> {
-  const headers = { authorization: `Bearer ${stage.apiKey}` };
-  const { id } = (await post(`${stage.url}/v1/files?name=${name}`, headers, body)) as {
-    id: string;
-  };
-  await untilIdle(stage);
-  const summary = (await findFile(stage.service.db, Number(id))).summary as FileSummary;
-  console.log(describeImport({ file: name, status: "imported", ...summary }).join("\n"));
 }
 
 async function showBalances({ service }: Stage): Promise<void> {

@@ -25,7 +25,7 @@ export interface Stage {
 }
 
 /** The real server and worker, on a throwaway embedded database whatever the environment names. */
-export async function onStage(play: (stage: Stage) => Promise<void>): Promise<void> {
+export async function onStage(port: number, play: (stage: Stage) => Promise<void>): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "tallyhook-demo-"));
   const pages: Stage["pages"] = [];
   const pager = createHttpServer((request, response) => {
@@ -57,7 +57,7 @@ export async function onStage(play: (stage: Stage) => Promise<void>): Promise<vo
   );
   const app = await createServer(service);
   try {
-    const url = await app.listen({ port: 0, host: "127.0.0.1" });
+    const url = await app.listen({ port, host: "127.0.0.1" });
     service.inbox.work();
     await createWatch(service)(new Date());
     const { secret } = await createKey(service.db, { tenant: "default", role: "write" });

@@ -8,6 +8,8 @@ export interface Column<Row> {
   cell: (row: Row) => Children;
   /** Amounts and counts line up on the right. */
   numeric?: boolean;
+  /** On a phone it heads the row's card, at full width and with no label. */
+  main?: boolean;
 }
 
 interface TableProps<Row> {
@@ -30,8 +32,8 @@ export function Table<Row>({ label, rows, columns, empty, totals, next }: TableP
   }
   const rowOf = (row: Row) => (
     <tr>
-      {columns.map(({ label, cell, numeric }) => (
-        <td class={numeric ? "numeric" : undefined} data-label={label}>
+      {columns.map(({ label, cell, numeric, main }) => (
+        <td class={numeric ? "numeric" : main ? "main" : undefined} data-label={label}>
           <div>{cell(row)}</div>
         </td>
       ))}

@@ -1,7 +1,169 @@
+import { checkNow } from "../../finance/overview/check-now.ts";
+import { type Overview, readOverview } from "../../finance/overview/overview.ts";
+import type { Trouble } from "../../finance/overview/troubles.ts";
+import type { Verdict } from "../../finance/overview/verdicts.ts";
 import type { Service } from "../../service/service.ts";
-import { Page } from "../kit/layout.tsx";
+import { Button, Form } from "../kit/form.tsx";
+import { Columns, Notice, Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Ago, Badge, counted, grouped, href, inWords, Money, type Tone } from "../kit/text.tsx";
 import type { Site } from "../site.tsx";
+import { Chart } from "./chart.tsx";
+import { Sources } from "./sources.tsx";
 
-export function addOverviewPage(site: Site, _service: Service): void {
-  site.page("/", { section: "Overview" }, () => <Page title="Overview" />);
+const TROUBLES_SHOWN_MAX = 8;
+
+const CHECKS: Record<Verdict["name"], [title: string, proves: string]> = {
+  zero_sum: ["Zero sum", "Debits equal credits"],
+  projection: ["Balances", "Each equals its entries"],
+  chains: ["History", "Hashes match the anchor"],
+  external: ["Outside world", "Banks and providers agree"],
+};
+
+const OUTCOMES: Record<Verdict["outcome"], [label: string, tone: Tone]> = {
+  clean: ["Clean", "good"],
+  drift: ["Drift", "bad"],
+  could_not_check: ["Could not check", "warn"],
+  overdue: ["Not checked", "warn"],
+};
+
+export function addOverviewPage(site: Site, service: Service): void {
+  site.page("/", { section: "Overview" }, async ({ key }) => (
+    <OverviewPage {...await readOverview(service, key.tenant)} />
+  ));
+  site.action("/checks", { role: "write" }, async () => ({
+    to: "/",
+    message: (await checkNow(service))
+      ? "The checks have run."
+      : "The checks are still running. Reload this page in a while.",
+  }));
+}
+
+export function CheckNow({ children }: { children: string }) {
+  return (
+    <Form action="/checks">
+      <Button quiet>{children}</Button>
+    </Form>
+  );
+}
+
+function OverviewPage({
+  checks,
+  checked_at,
+  troubles,
+  undelivered_pages,
+  sources,
+  days,
+}: Overview) {
+  const span = `${days[0]?.day} to ${days.at(-1)?.day}, UTC`;
+  return (
+    <Page
+      title={headlineOf(checks, troubles)}
+      lead={
+        checked_at ? (
+          <>
+            Last checked <Ago at={checked_at} />.
+          </>
+        ) : (
+          "The checks have never run."
+        )
+      }
+      aside={<CheckNow>Check now</CheckNow>}
+    >
+      {undelivered_pages > 0 && (
+        <Notice tone="bad">
+          {counted(undelivered_pages, "page")} could not be delivered to the pager.{" "}
+          <code>tallyhook status</code> says why.
+        </Notice>
+      )}
+      {checks.some(({ outcome }) => outcome === "overdue") && (
+        <Notice tone="warn">
+          No scheduler is running the checks, so nobody would be paged. Start{" "}
+          <code>tallyhook serve</code> or <code>tallyhook scheduler</code>.
+        </Notice>
+      )}
+      <ul class="checks" aria-label="The four checks">
+        {checks.map((verdict) => (
+          <Check {...verdict} />
+        ))}
+      </ul>
+      {troubles.length > 0 && <Troubles troubles={troubles} />}
+      <Columns>
+        <Panel title="Volume" aside={<small>Transactions a day, {span}</small>}>
+          <Chart
+            label="Transactions a day"
+            bars={days.map(({ day, transactions }) => ({ day, value: transactions }))}
+          />
+        </Panel>
+        <Panel title="Drift" aside={<small>Urgent breaks open on each day</small>}>
+          <Chart
+            label="Urgent breaks open on each day"
+            tone="bad"
+            bars={days.map(({ day, drifting }) => ({ day, value: drifting }))}
+          />
+        </Panel>
+      </Columns>
+      <Sources sources={sources} />
+    </Page>
+  );
+}
+
+function headlineOf(checks: Verdict[], troubles: Trouble[]): string {
+  const urgent = troubles.reduce((n, each) => n + (each.severity === "page" ? each.count : 0), 0);
+  if (urgent > 0) return `${counted(urgent, "break")} ${urgent === 1 ? "needs" : "need"} you`;
+  if (checks.some(({ outcome }) => outcome === "drift")) return "The ledger failed a check";
+  const isClean = checks.every(({ outcome }) => outcome === "clean");
+  return isClean ? "The books agree" : "The books are not checked";
+}
+
+function Check({ name, outcome, breaks }: Verdict) {
+  const [title, proves] = CHECKS[name];
+  const [label, tone] = OUTCOMES[outcome];
+  return (
+    <li class={`check ${tone}`}>
+      <span>{title}</span>
+      <strong>
+        {label}
+        {breaks > 0 && <small> in {counted(breaks, "break")}</small>}
+      </strong>
+      <small>{proves}</small>
+    </li>
+  );
+}
+
+function Troubles({ troubles }: { troubles: Trouble[] }) {
+  const total = troubles.reduce((sum, { count }) => sum + count, 0);
+  const addressOf = ({ count, kind, source, severity, break: first }: Trouble) =>
+    count === 1 ? `/breaks/${first.id}` : href("/breaks", { kind, source, severity });
+  return (
+    <Panel title="Open breaks" aside={<a href="/breaks">See all {grouped(total)}</a>}>
+      <Table
+        label="Open breaks, by cause"
+        rows={troubles.slice(0, TROUBLES_SHOWN_MAX)}
+        columns={[
+          {
+            label: "What",
+            main: true,
+            cell: (trouble) => (
+              <>
+                <a href={addressOf(trouble)}>
+                  {inWords(trouble.kind)}
+                  {trouble.count > 1 && ` × ${grouped(trouble.count)}`}
+                </a>{" "}
+                {trouble.severity === "page" ? (
+                  <Badge tone="bad">Urgent</Badge>
+                ) : (
+                  <Badge>Notice</Badge>
+                )}
+                <p class="muted">{trouble.break.summary}</p>
+              </>
+            ),
+          },
+          { label: "Source", cell: ({ source }) => source },
+          { label: "Since", cell: ({ since }) => <Ago at={since} /> },
+          { label: "Amount", numeric: true, cell: (trouble) => <Money {...trouble} /> },
+        ]}
+      />
+    </Panel>
+  );
 }

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { CONTENT } from "./content.ts";
 import { CONTROLS } from "./controls.ts";
 import { FRAME } from "./frame.ts";
+import { OVERVIEW } from "./overview.ts";
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">
   <rect width="24" height="24" rx="6" fill="#22609c"/>
@@ -15,6 +16,6 @@ function asset(extension: string, type: string, text: string) {
 }
 
 export const ASSETS = {
-  stylesheet: asset("css", "text/css; charset=utf-8", FRAME + CONTENT + CONTROLS),
+  stylesheet: asset("css", "text/css; charset=utf-8", FRAME + CONTENT + CONTROLS + OVERVIEW),
   icon: asset("svg", "image/svg+xml", ICON),
 };

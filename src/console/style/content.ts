@@ -51,6 +51,8 @@ tfoot td { border-color: var(--edge); font-weight: 600; }
     padding: 0.125rem 0; border: 0; text-align: left;
   }
   td::before { content: attr(data-label); color: var(--muted); font-weight: 400; }
+  td.main { display: block; }
+  td.main::before { content: none; }
   td:has(> div:empty) { display: none; }
   .numeric > div { margin: 0; }
 }

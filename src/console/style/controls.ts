@@ -27,6 +27,8 @@ input[type="file"] { padding: 0.75rem; border-style: dashed; }
 .checkbox { accent-color: var(--accent); vertical-align: middle; }
 .refusal { color: var(--bad); font-weight: 500; outline: none; scroll-margin-block: 30vh; }
 
+main:has(.refusal) > [role="alert"] { display: none; }
+
 .fold > summary { padding-block: 0.25rem; color: var(--accent); font-weight: 500; cursor: pointer; }
 .fold[open] > summary { margin-bottom: 0.5rem; }
 

@@ -1,0 +1,26 @@
+import type { Sql } from "../platform/database.ts";
+
+const SHOWN_MAX = 20;
+
+export interface BreakBrief {
+  id: string;
+  kind: string;
+  severity: "page" | "notice";
+  summary: string;
+  open: boolean;
+}
+
+/** The breaks, open ones first, that are about one of these ids or bank lines. */
+export function findBreaksAbout(
+  sql: Sql,
+  tenant: string,
+  { subjects, lineIds = [] }: { subjects: string[]; lineIds?: string[] },
+): Promise<BreakBrief[]> {
+  return sql.query<BreakBrief>(
+    `select id, kind, severity, summary, closed_at is null as open from tallyhook.breaks
+     where tenant = $1 and (subject = any($2) or cardinality($3::text[]) > 0
+           and kind = 'unmatched_line' and split_part(subject, '(line ', -1) = any($3))
+     order by open desc, id limit ${SHOWN_MAX}`,
+    [tenant, subjects, lineIds.map((id) => `${id})`)],
+  );
+}

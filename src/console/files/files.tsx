@@ -1,0 +1,165 @@
+import { z } from "zod";
+import { type Upload, UPLOAD_MIB_MAX } from "../../access/sessions/uploads.ts";
+import type { FileSummary } from "../../inbox/file-import.ts";
+import { listFiles, type Preview, previewFile, submitFile } from "../../inbox/file-intake.ts";
+import { findFile, type StoredFile } from "../../inbox/file-store.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import type { Service } from "../../service/service.ts";
+import { Button, FileField, Form, Hidden, LinkButton, Select, useRole } from "../kit/form.tsx";
+import { Empty, Facts, Notice, Page, Panel, Row } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Ago, Badge, counted, inWords, Money, Time } from "../kit/text.tsx";
+import { CheckNow } from "../overview/overview.tsx";
+import type { Site } from "../site.tsx";
+import { inBrief, sourcesIn, Summary } from "./summary.tsx";
+
+const PAGE_SIZE = 50;
+const TONES = { imported: "good", waiting: "warn", refused: "bad" } as const;
+
+const input = z.object({ source: z.string().optional() });
+
+export function addFilePages(site: Site, { db, inbox, config }: Service): void {
+  const query = z.object({ cursor: z.coerce.number().int().optional() });
+  site.page("/files", { section: "Files", query }, async ({ key: { tenant }, query }) => {
+    const sources = [...config.banks, ...config.providers].filter((each) => each.tenant === tenant);
+    const page = await listFiles(db, tenant, { ...query, limit: PAGE_SIZE });
+    return (
+      <Page title="Files" lead="Bank statements and providers' settlement reports.">
+        <UploadPanel sources={sources.map(({ name }) => name)} />
+        <FileTable {...page} />
+      </Page>
+    );
+  });
+  site.page("/files/:id", {}, async ({ key, params: { id } }) => (
+    <FilePage file={await findFile(db, /^\d{1,15}$/.test(id) ? Number(id) : 0, key.tenant)} />
+  ));
+
+  site.action("/files/preview", { role: "write", input }, async ({ key, input, upload }) => {
+    const bytes = await upload();
+    const preview = await previewFile(inbox, { ...input, tenant: key.tenant, bytes });
+    return <PreviewPage {...preview} source={input.source} upload={bytes} />;
+  });
+  site.action("/files/import", { role: "write", input }, async ({ key, input, upload }) => {
+    const sent = await upload();
+    const incoming = { ...input, tenant: key.tenant, name: sent.name, bytes: sent.read() };
+    const { file, duplicate } = await submitFile(inbox, incoming);
+    if (file.refusal) throw new Refusal(file.refusal.code, file.refusal.message);
+    const done = duplicate ? "was imported before, so nothing was added" : "is imported";
+    const message = `${sent.name} ${file.status === "waiting" ? "is stored" : done}.`;
+    return { message, to: `/files/${file.id}` };
+  });
+}
+
+function UploadPanel({ sources }: { sources: string[] }) {
+  if (!useRole("write")) return null;
+  return (
+    <Panel title="Upload">
+      <Form action="/files/preview" upload>
+        <FileField
+          label="Statement or report"
+          hint={`camt, MT940, BAI2 or CSV; plain, zipped or gzipped; up to ${UPLOAD_MIB_MAX} MiB.`}
+        />
+        <Select
+          name="source"
+          label="Source"
+          options={[["", "Find it from the file"], ...sources]}
+        />
+        <Button>Preview</Button>
+      </Form>
+    </Panel>
+  );
+}
+
+function Status({ status }: StoredFile) {
+  return <Badge tone={TONES[status]}>{inWords(status)}</Badge>;
+}
+
+function FileTable({ data, next }: { data: StoredFile[]; next: string | null }) {
+  const summaryOf = ({ summary }: StoredFile) => summary as FileSummary | null;
+  return (
+    <Table
+      label="Files"
+      rows={data}
+      next={next}
+      empty={<Empty title="No files yet">Those from the API and from pick-up show here too.</Empty>}
+      columns={[
+        { label: "File", main: true, cell: ({ id, name }) => <a href={`/files/${id}`}>{name}</a> },
+        {
+          label: "Source",
+          cell: (file) => file.source ?? (file.summary && sourcesIn(summaryOf(file)!)),
+        },
+        { label: "Received", cell: ({ receivedAt }) => <Ago at={receivedAt} /> },
+        { label: "Status", cell: (file) => <Status {...file} /> },
+        {
+          label: "Result",
+          cell: (file) => file.refusal?.message ?? (file.summary && inBrief(summaryOf(file)!)),
+        },
+      ]}
+    />
+  );
+}
+
+function PreviewPage(props: Preview & { source: string | undefined; upload: Upload }) {
+  const { upload, source, summary, duplicate, first_lines } = props;
+  return (
+    <Page title={`Preview of ${upload.name}`} lead="Nothing is imported yet.">
+      {duplicate && <Notice tone="warn">This very file was imported before.</Notice>}
+      <Panel title="What importing it would do">
+        <Summary summary={summary} />
+        <Form action="/files/import">
+          <Hidden name="upload" value={upload.id} />
+          <Hidden name="source" value={source} />
+          <Row>
+            <Button>Import</Button>
+            <LinkButton href="/files">Cancel</LinkButton>
+          </Row>
+        </Form>
+      </Panel>
+      {first_lines.length > 0 && (
+        <Panel title="How it begins">
+          <Table
+            label="Its first lines"
+            rows={first_lines}
+            columns={[
+              { label: "Date", cell: ({ date }) => <Time at={date} /> },
+              { label: "Text", cell: ({ text }) => text },
+              { label: "Amount", numeric: true, cell: (line) => <Money {...line} /> },
+            ]}
+          />
+        </Panel>
+      )}
+    </Page>
+  );
+}
+
+function FilePage({ file }: { file: StoredFile }) {
+  const summary = file.summary as FileSummary | null;
+  return (
+    <Page title={file.name} aside={<Status {...file} />}>
+      {file.refusal && <Notice tone="bad">{file.refusal.message}</Notice>}
+      {file.status === "waiting" && (
+        <Notice>A worker has yet to finish importing it. Reload this page in a while.</Notice>
+      )}
+      {summary && (
+        <Panel title="What importing it did">
+          <Summary summary={summary} />
+          {(summary.statements?.unmatched ?? 0) > 0 && (
+            <>
+              <p class="muted">Lines that stay unmatched become breaks when the checks next run.</p>
+              <CheckNow>Check now</CheckNow>
+            </>
+          )}
+        </Panel>
+      )}
+      <Panel>
+        <Facts
+          of={{
+            Received: <Time at={file.receivedAt} />,
+            Size: counted(file.size, "byte"),
+            "SHA-256": <code>{file.sha256}</code>,
+          }}
+        />
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,75 @@
+import type { FileSummary } from "../../inbox/file-import.ts";
+import { Facts, Notice } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { counted, grouped } from "../kit/text.tsx";
+
+export function inBrief({ report, statements }: FileSummary): string {
+  if (report) return `${counted(report.rows, "row")} in ${counted(report.payouts, "payout")}`;
+  if (statements.statements.length === 0) return counted(statements.rejections, "rejection");
+  return `${counted(statements.lines, "line")}, ${grouped(statements.matched)} matched`;
+}
+
+export function sourcesIn({ report, statements }: FileSummary): string {
+  return (
+    report?.source ?? [...new Set(statements?.statements.map(({ source }) => source))].join(", ")
+  );
+}
+
+const STATEMENTS_SHOWN_MAX = 50;
+
+/** What an import did, or would do. */
+export function Summary({ summary: { report, statements } }: { summary: FileSummary }) {
+  if (report) {
+    return (
+      <Facts
+        of={{
+          "Settlement report of": report.source,
+          Rows: grouped(report.rows),
+          "New rows": report.new_rows !== undefined && grouped(report.new_rows),
+          Payouts: grouped(report.payouts),
+        }}
+      />
+    );
+  }
+  const { lines, added, matched, unmatched, withdrawn, rejections, voided, problems } = statements;
+  const figures = {
+    Lines: lines,
+    New: added,
+    Matched: matched,
+    Unmatched: unmatched,
+    ...(withdrawn > 0 && { "Withdrawn, as corrected": withdrawn }),
+    ...(rejections > 0 && { Rejections: rejections, "Holds voided": voided }),
+  };
+  const unshown = statements.statements.length - STATEMENTS_SHOWN_MAX;
+  return (
+    <>
+      {problems.slice(0, STATEMENTS_SHOWN_MAX).map((problem) => (
+        <Notice tone="warn">{problem}</Notice>
+      ))}
+      <dl class="figures">
+        {Object.entries(figures).map(([label, count]) => (
+          <div>
+            <dt>{label}</dt>
+            <dd>{grouped(count)}</dd>
+          </div>
+        ))}
+      </dl>
+      <Table
+        label="Statements"
+        rows={statements.statements.slice(0, STATEMENTS_SHOWN_MAX)}
+        columns={[
+          { label: "Source", cell: ({ source }) => source },
+          { label: "Statement", cell: ({ id }) => id },
+          { label: "Through", cell: ({ date }) => date },
+          { label: "Lines", numeric: true, cell: (row) => grouped(row.lines) },
+          {
+            label: "Closing balance",
+            numeric: true,
+            cell: ({ closing, currency }) => closing && `${grouped(closing)} ${currency}`,
+          },
+        ]}
+      />
+      {unshown > 0 && <p class="muted">And {counted(unshown, "more statement")}.</p>}
+    </>
+  );
+}

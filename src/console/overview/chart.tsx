@@ -1,0 +1,45 @@
+import { grouped } from "../kit/text.tsx";
+
+const HEIGHT = 150;
+/** Room for the value above the tallest bar, and for the days below the base line. */
+const [TOP, BASE] = [18, 128];
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
+
+interface ChartProps {
+  label: string;
+  bars: { day: string; value: number }[];
+  tone?: "bad";
+}
+
+/** Widths are in per cent, so it fits any screen while its text keeps its size. */
+export function Chart({ label, bars, tone }: ChartProps) {
+  const most = Math.max(1, ...bars.map(({ value }) => value));
+  const at = (place: number) => `${((100 * place) / bars.length).toFixed(2)}%`;
+  const told = bars.map(({ day, value }) => `${day}: ${grouped(value)}`);
+  return (
+    <svg
+      class={`chart ${tone ?? ""}`}
+      height={HEIGHT}
+      role="img"
+      aria-label={`${label}. ${told.join("; ")}`}
+    >
+      {bars.map(({ day, value }, index) => {
+        const height = value === 0 ? 0 : Math.max(2, Math.round((value / most) * (BASE - TOP)));
+        return (
+          <g>
+            <title>{told[index]}</title>
+            <rect x={at(index + 0.15)} y={BASE - height} width={at(0.7)} height={height} rx="2" />
+            <text class="value" x={at(index + 0.5)} y={BASE - height - 5}>
+              {value < 1000 ? value : compact.format(value)}
+            </text>
+            <text x={at(index + 0.5)} y={HEIGHT - 5}>
+              {Number(day.slice(-2))}
+            </text>
+          </g>
+        );
+      })}
+      <line x1="0" x2="100%" y1={BASE + 0.5} y2={BASE + 0.5} />
+    </svg>
+  );
+}

@@ -1,0 +1,20 @@
+import type { BreakBrief } from "../../breaks/about.ts";
+import { Panel } from "../kit/layout.tsx";
+import { Badge, inWords } from "../kit/text.tsx";
+
+export function RelatedBreaks({ breaks }: { breaks: BreakBrief[] }) {
+  if (breaks.length === 0) return null;
+  return (
+    <Panel title="Breaks">
+      {breaks.map(({ id, kind, severity, summary, open }) => (
+        <div>
+          <a href={`/breaks/${id}`}>{inWords(kind)}</a>{" "}
+          <Badge tone={!open ? "good" : severity === "page" ? "bad" : undefined}>
+            {open ? "Open" : "Closed"}
+          </Badge>
+          <p class="muted">{summary}</p>
+        </div>
+      ))}
+    </Panel>
+  );
+}

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import type { BreakBrief } from "../../breaks/about.ts";
+import { listBreaks } from "../../breaks/list.ts";
+import type { BalanceView } from "../../ledger/views.ts";
+import { lastForEach } from "../../movements/movement.ts";
+import type { Service } from "../../service/service.ts";
+import { follow, isBlank, type Trail } from "../../service/trace.ts";
+import { Empty, Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { href, inWords, Money } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { RelatedBreaks } from "./related-breaks.tsx";
+import { Timeline } from "./timeline.tsx";
+
+const OTHERS_MAX = 20;
+
+const query = z.object({ q: z.string().max(255).optional() });
+
+export function addSearchPage(site: Site, service: Service): void {
+  site.page("/search", { query }, async ({ key: { tenant }, query: { q } }) => {
+    if (q === undefined) return <NothingFound title="Search" />;
+    const trail = await follow(service, tenant, q);
+    const breaks = lastForEach(
+      [...(await breaksNamed(service, tenant, q, isBlank(trail))), ...trail.breaks],
+      ({ id }) => id,
+    );
+    const accounts = q.includes(":")
+      ? (await service.ledger.balances(tenant, { prefix: q, limit: OTHERS_MAX })).data
+      : [];
+    if (isBlank(trail) && breaks.length + accounts.length === 0) {
+      return <NothingFound title={`Nothing has the id or reference ${q}`} />;
+    }
+    return (
+      <Page title={q} lead={<Movements movements={trail.movements} />}>
+        <RelatedBreaks breaks={breaks} />
+        {accounts.length > 0 && <Accounts prefix={q} accounts={accounts} />}
+        <Timeline trail={trail} />
+      </Page>
+    );
+  });
+}
+
+/** The break of that number and, where the text leads nowhere else, open ones that mention it. */
+async function breaksNamed({ db }: Service, tenant: string, text: string, byText: boolean) {
+  const id = /^#?(\d{1,18})$/.exec(text)?.[1];
+  const found = [
+    ...(id ? (await listBreaks(db, { tenant, ids: [id], status: "all" })).data : []),
+    ...(byText ? (await listBreaks(db, { tenant, text, limit: OTHERS_MAX })).data : []),
+  ];
+  return found.map((each): BreakBrief => ({ ...each, open: each.closed_at === null }));
+}
+
+function NothingFound({ title }: { title: string }) {
+  return (
+    <Page title={title}>
+      <Empty title="Search takes a whole id or reference">
+        That is the id of an event, payment, refund, payout, settlement row, transaction or break;
+        an idempotency key; your own reference or batch; the bank's reference; words from an open
+        break; or the start of an account's code.
+      </Empty>
+    </Page>
+  );
+}
+
+function Movements({ movements }: Pick<Trail, "movements">) {
+  return movements.map(({ kind, currency, posted, pending }, index) => (
+    <>
+      {index > 0 && " · "}
+      {inWords(kind)}: <Money amount={posted} currency={currency} /> posted
+      {pending !== "0" && (
+        <>
+          , <Money amount={pending} currency={currency} /> pending
+        </>
+      )}
+    </>
+  ));
+}
+
+function Accounts({ prefix, accounts }: { prefix: string; accounts: BalanceView[] }) {
+  return (
+    <Panel title="Accounts" aside={<a href={href("/accounts", { prefix })}>See all</a>}>
+      <Table
+        label="Accounts"
+        rows={accounts}
+        columns={[
+          {
+            label: "Account",
+            main: true,
+            cell: ({ account, currency }) => (
+              <a class="id" href={href("/accounts/statement", { account, currency })}>
+                {account}
+              </a>
+            ),
+          },
+          { label: "Posted", numeric: true, cell: (row) => <Money {...row} amount={row.posted} /> },
+        ]}
+      />
+    </Panel>
+  );
+}

@@ -1,0 +1,166 @@
+import type { ComponentChildren as Children } from "preact";
+import type { TransactionView } from "../../ledger/views.ts";
+import type { Trail } from "../../service/trace.ts";
+import { addressOf, EventStatus, Payload } from "../events/event.tsx";
+import { Facts, Fold } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Badge, inWords, Money, Time, Trace } from "../kit/text.tsx";
+import { Posting } from "./posting.tsx";
+
+const ROWS_SHOWN_MAX = 20;
+/** A longer payload is left to the event's own page. */
+const PAYLOAD_LENGTH_MAX = 20_000;
+const PAYOUT_TONES = { paid: "good", pending: "warn", failed: "bad" } as const;
+
+/** The stages that money goes through. One that it has yet to reach says so. */
+export function Timeline({ trail }: { trail: Trail }) {
+  const { events, movements, transactions, settlement_rows: rows, payouts, bank_lines } = trail;
+  const stageOf = ({ id, correlation }: TransactionView) => {
+    if (bank_lines.some(({ match }) => match?.transactions.includes(id))) return "bank";
+    return payouts.some((payout) => payout.id === correlation) ? "payout" : "books";
+  };
+  const postings = (stage: ReturnType<typeof stageOf>) =>
+    transactions
+      .filter((each) => stageOf(each) === stage)
+      .map((each) => <Posting transaction={each} />);
+  const isPayment = movements.some(({ kind }) => kind !== "payout");
+  const hasMoved = isPayment && movements.some(({ posted }) => posted !== "0");
+  return (
+    <ol class="timeline">
+      <Stage title="Webhooks" awaited={movements.length > 0 && "None came. A file told of it."}>
+        {events.map((event) => (
+          <Webhook {...event} />
+        ))}
+      </Stage>
+      <Stage title="Postings" awaited={isPayment && "Nothing is booked."}>
+        {postings("books")}
+      </Stage>
+      <Stage title="Settlement" awaited={hasMoved && "No settlement report shows it yet."}>
+        {rows.length > 0 && <SettlementRows rows={rows} />}
+      </Stage>
+      <Stage title="Payout" awaited={hasMoved && "No payout is known to carry it yet."}>
+        {[...payouts.map((payout) => <Payout {...payout} />), ...postings("payout")]}
+      </Stage>
+      <Stage
+        title="Bank"
+        awaited={(hasMoved || payouts.length > 0) && "No statement shows it yet."}
+      >
+        {[...bank_lines.map((line) => <BankLine {...line} />), ...postings("bank")]}
+      </Stage>
+    </ol>
+  );
+}
+
+function Stage(props: { title: string; awaited: string | false; children: Children }) {
+  const isReached = [props.children].flat().some(Boolean);
+  if (!isReached && !props.awaited) return null;
+  return (
+    <li class={isReached ? "reached" : undefined}>
+      <h2>{props.title}</h2>
+      {isReached ? <div class="panel">{props.children}</div> : <p class="muted">{props.awaited}</p>}
+    </li>
+  );
+}
+
+function Webhook(event: Trail["events"][number]) {
+  const { event_id, type, source, reason, payload } = event;
+  return (
+    <div class="step">
+      <div class="row">
+        <EventStatus status={event.status} />
+        <Time at={event.received_at} />
+        <strong>{type ?? source}</strong>
+        <a class="id" href={addressOf(event)}>
+          {event_id}
+        </a>
+      </div>
+      {reason && <p class="muted">{reason}</p>}
+      {(payload ?? "").length <= PAYLOAD_LENGTH_MAX && (
+        <Fold summary="Raw webhook">
+          <Payload text={payload} />
+        </Fold>
+      )}
+    </div>
+  );
+}
+
+function SettlementRows({ rows }: { rows: Trail["settlement_rows"] }) {
+  return (
+    <>
+      <Table
+        label="Settlement rows"
+        rows={rows.slice(0, ROWS_SHOWN_MAX)}
+        columns={[
+          { label: "Row", cell: ({ id }) => <code>{id}</code> },
+          { label: "Type", cell: ({ type }) => type },
+          { label: "About", cell: ({ about }) => <Trace id={about} /> },
+          { label: "From", cell: ({ origin }) => origin },
+          { label: "Gross", numeric: true, cell: (row) => <Money {...row} amount={row.gross} /> },
+          { label: "Fee", numeric: true, cell: (row) => <Money {...row} amount={row.fee} /> },
+        ]}
+      />
+      {rows.length > ROWS_SHOWN_MAX && (
+        <p class="muted">
+          There are more rows. The <a href="/reports/payouts">payout breakdown</a> adds them all up.
+        </p>
+      )}
+    </>
+  );
+}
+
+function Payout({
+  id,
+  status,
+  arrival_date,
+  currency,
+  amount,
+  rows_total,
+}: Trail["payouts"][number]) {
+  return (
+    <div class="step">
+      <div class="row">
+        <Badge tone={PAYOUT_TONES[status]}>{inWords(status)}</Badge>
+        <strong>
+          <Money amount={amount} currency={currency} />
+        </strong>
+        <Trace id={id} />
+      </div>
+      <Facts
+        of={{
+          "Due at the bank": arrival_date,
+          "Its rows add up to": rows_total && <Money amount={rows_total} currency={currency} />,
+        }}
+      />
+    </div>
+  );
+}
+
+function BankLine(line: Trail["bank_lines"][number]) {
+  const { match, state } = line;
+  return (
+    <div class="step">
+      <div class="row">
+        {match ? (
+          <Badge tone="good">Matched</Badge>
+        ) : (
+          <Badge tone="warn">{state === "open" ? "Unmatched" : inWords(state)}</Badge>
+        )}
+        <Time at={line.date} />
+        <strong>
+          <Money {...line} />
+        </strong>
+      </div>
+      <Facts
+        of={{
+          Statement: `${line.source}, ${line.file}`,
+          "Other party": line.counterparty,
+          Text: line.text,
+          References: [...line.references, line.bankReference ?? []].flat().join(", "),
+          Match: match && (
+            <a href={`/matches/${match.id}`}>{`${inWords(match.reason)}: ${match.note}`}</a>
+          ),
+        }}
+      />
+    </div>
+  );
+}
