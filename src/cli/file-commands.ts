@@ -118,6 +118,9 @@ export function describeImport({
     return [`${title} ${counted(rejections, "rejection")}, voiding ${counted(voided, "hold")}.`];
   return [
     `${title} ${counted(lines, "line")} (${added} new) for ${sources}: ${matched} matched, ${unmatched} unmatched.`,
+    ...(statements.earlier > 0
+      ? [`  It leaves out ${counted(statements.earlier, "line")} from before the start.`]
+      : []),
     ...(withdrawn > 0
       ? [`  It corrects an earlier statement, and withdraws ${counted(withdrawn, "line")}.`]
       : []),

@@ -1,8 +1,10 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { newId } from "../ledger/ids.ts";
-import { localTime } from "../platform/calendar.ts";
+import { addBusinessDays, localTime } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
+import { startDateOf } from "../platform/start.ts";
+import { forgetOpeningEntries, restoreLaterLines, setAsideEarlierLines } from "./earlier.ts";
 import { insertItems, type NewItem, readItems } from "./items.ts";
 import { keyOf } from "./keys.ts";
 import { accountsOf, type BankSource, type PayingSource } from "./settings.ts";
@@ -95,7 +97,10 @@ export async function collectFromLedger(tx: Sql, bank: BankSource): Promise<bool
     amountMinor: BigInt(item.amountMinor),
   }));
   await insertItems(tx, bank.name, items);
-  if (items.some(({ kind }) => kind === "entry")) await cancelReversedEntries(tx, bank);
+  if (items.some(({ kind }) => kind === "entry")) {
+    await forgetOpeningEntries(tx, bank);
+    await cancelReversedEntries(tx, bank);
+  }
   // A shard that filled its share has this many.
   return (found?.read ?? 0) >= ENTRIES_PER_ROUND / 128;
 }
@@ -149,7 +154,18 @@ export async function collectPayouts(tx: Sql, bank: BankSource, payers: PayingSo
        where origin = payout.origin and source = $1 and match_id is not null offset 0)`,
     [bank.name, payers.map(({ name }) => name)],
   );
-  const wanted = rows.map((row) => ({
+  // One that reached the bank before its provider's start must not take its line from a rule.
+  const dueFrom = new Map(
+    payers.map((payer) => {
+      const start = startDateOf(payer);
+      return [payer.name, start && addBusinessDays(bank, start, -bank.settlement_window_days)];
+    }),
+  );
+  const awaited = rows.filter(
+    ({ source, arrival_date }) =>
+      arrival_date === null || arrival_date >= (dueFrom.get(source) ?? ""),
+  );
+  const wanted = awaited.map((row) => ({
     kind: "payout" as const,
     origin: row.origin,
     provider: row.source,
@@ -216,22 +232,26 @@ export async function offerNewItems(tx: Sql, bank: BankSource): Promise<void> {
 export async function retryOpenLines(tx: Sql, bank: BankSource): Promise<void> {
   const { rules, accounts, calendar, holidays, settlement_window_days } = bank;
   const settings = JSON.stringify(
-    [rules, accounts, calendar, holidays, settlement_window_days],
+    [rules, accounts, calendar, holidays, settlement_window_days, startDateOf(bank)],
     (_name, value: unknown) => (value instanceof RegExp ? value.source : value),
   );
+  const [changed] = await tx.query(
+    "update tallyhook.bank_cursors set settings = $2 where source = $1 and settings <> $2 returning 1",
+    [bank.name, hash("sha256", settings)],
+  );
+  if (changed !== undefined) {
+    await restoreLaterLines(tx, bank);
+    await forgetOpeningEntries(tx, bank);
+  }
+  await setAsideEarlierLines(tx, bank);
   await tx.query(
-    `with changed as (
-       update tallyhook.bank_cursors set settings = $3 where source = $1 and settings <> $3
-       returning 1
-     )
-     update tallyhook.bank_lines as line set state = 'new'
+    `update tallyhook.bank_lines as line set state = 'new'
      where source = $1 and state = 'open'
-       and (exists (select from changed)
-            or failure is not null or expected_minor is not null
+       and ($3 or failure is not null or expected_minor is not null
             or (particulars ?| array['reversal', 'returnReason'])
             or missing_account is not null and exists (
               select from tallyhook.accounts
               where tenant = $2 and code = missing_account and currency = line.currency offset 0))`,
-    [bank.name, bank.tenant, hash("sha256", settings)],
+    [bank.name, bank.tenant, changed !== undefined],
   );
 }

@@ -1,6 +1,7 @@
 import type { Finding } from "../breaks/finding.ts";
 import { formatMoney } from "../money/amounts.ts";
 import { addBusinessDays, addDays, isBusinessDay, localTime } from "../platform/calendar.ts";
+import { startDateOf } from "../platform/start.ts";
 import { cutoffOf } from "./outlook.ts";
 import type { BankSource } from "./settings.ts";
 import {
@@ -23,7 +24,9 @@ export interface Proof {
   findings: Finding[];
 }
 
-export function proveStatements(bank: BankSource, statements: StoredStatement[]): Proof[] {
+export function proveStatements(bank: BankSource, stored: StoredStatement[]): Proof[] {
+  const startDate = startDateOf(bank) ?? "";
+  const statements = stored.filter(({ lastDate }) => lastDate >= startDate);
   return [...new Set(statements.map(({ currency }) => currency))].map((currency) => {
     const all = statements.filter((statement) => statement.currency === currency);
     // Some banks offer nothing but camt.052.
@@ -55,9 +58,13 @@ export function findAwaited(
   now: Date,
 ): { period: Period; findings: Finding[] } {
   const daily = statements.some(({ kind }) => kind === "statement") ? "statement" : "intraday";
+  const startDate = startDateOf(bank);
   const last = statements
     .filter(({ kind, whole }) => kind === daily && whole)
-    .reduce((latest, { lastDate }) => (lastDate > latest ? lastDate : latest), "");
+    .reduce(
+      (latest, { lastDate }) => (lastDate > latest ? lastDate : latest),
+      startDate ? addDays(startDate, -1) : "",
+    );
   const from = (firstDate: string) => ({ firstDate, lastDate: "9999-12-31" });
   const next = last && addDays(last, 1);
   const { statement_deadline: deadline, timezone } = bank;

@@ -1,9 +1,11 @@
 import type { Finding } from "../breaks/finding.ts";
 import { abs, formatMoney } from "../money/amounts.ts";
 import type { Sql } from "../platform/database.ts";
+import { startDateOf } from "../platform/start.ts";
 import { readStatementsOf } from "./accept.ts";
 import { SHARDS } from "./collect.ts";
 import { about, findAwaited, type Proof, proveStatements } from "./continuity.ts";
+import { hasOpeningBalance } from "./earlier.ts";
 import { findOpenLines } from "./open-lines.ts";
 import { BREAKS_PER_KIND_MAX, Outlook, overflowOf } from "./outlook.ts";
 import { findAgedHolds, findDisputedPayouts, findUnseen } from "./overdue.ts";
@@ -51,7 +53,7 @@ export async function findDriftOf(sql: Sql, bank: BankSource, now: Date): Promis
   for (const proof of proofs) {
     // A statement that is missing or does not add up already says why the balance cannot agree.
     const broken = proof.findings.some(({ severity }) => severity === "page");
-    findings.push(...proof.findings, ...(broken ? [] : await compareClosing(sql, bank, proof)));
+    findings.push(...proof.findings, ...(broken ? [] : await compareClosing(sql, outlook, proof)));
   }
   return findings;
 }
@@ -68,7 +70,7 @@ const RECONCILED = `
     select 'new_entries', -sum(debit_minor) from shards, lateral (
       select debit_minor from tallyhook.entries as entry
       where account_id = shards.account_id and shard = shards.shard and recorded_at > since
-        and kind = 'post' and not exists (
+        and kind = 'post' and effective_at >= $6::date::timestamp at time zone $7 and not exists (
           select from tallyhook.bank_items
           where source = $1 and currency = $4 and origin = (
             select id::text from tallyhook.transactions
@@ -85,37 +87,48 @@ const RECONCILED = `
     union all
     select 'after_closing', -sum(amount_minor) from tallyhook.bank_lines
     where statement_id = any($5::uuid[]) and parent_id is null
-      and state not in ('dropped', 'withdrawn')
+      and state not in ('earlier', 'dropped', 'withdrawn')
   )
   select name, coalesce(amount, 0)::text as amount from parts`;
 
-/** What open lines and entries do not explain. The first opening balance is the starting point. */
-async function compareClosing(sql: Sql, bank: BankSource, proof: Proof): Promise<Finding[]> {
+/**
+ * What open lines and entries do not explain. The starting point is the ledger's opening balance
+ * or, for a source with no start, the first statement's.
+ */
+async function compareClosing(sql: Sql, outlook: Outlook, proof: Proof): Promise<Finding[]> {
+  const { bank } = outlook;
   const { currency, run, previews } = proof;
   const [first, last] = [run[0], run.at(-1)];
   if (!first || !last) return [];
   const account = accountsOf(bank).bank;
+  const startDate = startDateOf(bank);
   const parts = await sql.query<{ name: string; amount: string }>(RECONCILED, [
     bank.name,
     bank.tenant,
     account,
     currency,
     previews.map(({ id }) => id),
+    startDate ?? "-infinity",
+    bank.timezone,
   ]);
-  const [openingMinor, closingMinor] = [first.openingMinor ?? 0n, last.closingMinor ?? 0n];
+  const openingMinor = startDate ? 0n : (first.openingMinor ?? 0n);
+  const closingMinor = last.closingMinor ?? 0n;
   const booksMinor = parts.reduce((total, { amount }) => total + BigInt(amount), openingMinor);
   if (booksMinor === closingMinor) return [];
   const amountMinor = closingMinor - booksMinor;
+  const unopened = startDate !== undefined && !(await hasOpeningBalance(sql, bank, currency));
+  const hint = unopened ? `. It has no opening balance for ${startDate}` : "";
   return [
     {
       ...about(bank),
       kind: "closing_balance_differs",
       subject: `${account} ${currency}`,
-      severity: "page",
+      // Statements may be picked up before anybody has imported the opening balances.
+      severity: unopened && !outlook.isOverdue(startDate) ? "notice" : "page",
       summary:
         `The bank closes ${last.lastDate} at ${formatMoney(closingMinor, currency)}, which is ` +
         `${formatMoney(abs(amountMinor), currency)} ${amountMinor > 0n ? "more" : "less"} than ` +
-        `${account} and the open items explain`,
+        `${account} and the open items explain${hint}`,
       amountMinor,
       currency,
       evidence: {

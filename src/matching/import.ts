@@ -5,6 +5,7 @@ import type { Piece, Rejection } from "../statements/statement.ts";
 import { type Accepted, acceptStatement, readStatementsOf } from "./accept.ts";
 import { lockSource, NO_NESTED_LOOPS, USUAL_PLANS } from "./collect.ts";
 import { proveStatements } from "./continuity.ts";
+import { setAsideEarlierLines } from "./earlier.ts";
 import { isSameAccount } from "./keys.ts";
 import { matchBank, matchIn, type MatchOptions } from "./match.ts";
 import { storeRejections } from "./rejections.ts";
@@ -35,6 +36,8 @@ export interface ImportSummary extends Accepted {
   /** Of the lines that this file's statements now hold, with batches counted by their members. */
   matched: number;
   unmatched: number;
+  /** Lines from before the source's start. */
+  earlier: number;
   rejections: number;
   /** Holds that rejections voided. */
   voided: number;
@@ -145,6 +148,7 @@ async function accept(tx: Sql, { name, statements, rejections, banks }: Contents
     total.withdrawn += withdrawn;
   }
   await tx.query(USUAL_PLANS);
+  for (const bank of banks) await setAsideEarlierLines(tx, bank);
   await storeRejections(tx, name, rejections);
   return total;
 }
@@ -181,8 +185,9 @@ async function summarise(
   { statements, rejections, banks }: Contents,
   done: Accepted & { voided: number },
 ): Promise<ImportSummary> {
-  const [counts] = await sql.query<{ matched: number; unmatched: number }>(
-    `select count(match_id)::int as matched, (count(*) - count(match_id))::int as unmatched
+  const [counts] = await sql.query<Record<"matched" | "unmatched" | "earlier", number>>(
+    `select count(match_id)::int as matched, count(*) filter (where state = 'earlier')::int as earlier,
+            count(*) filter (where match_id is null and state <> 'earlier')::int as unmatched
      from tallyhook.bank_lines
      where state not in ('split', 'dropped', 'withdrawn') and statement_id = any(array(
        select id from tallyhook.bank_statements where source = any($1) and digest = any($2)))`,
@@ -205,6 +210,7 @@ async function summarise(
     lines: statements.reduce((total, { lines }) => total + lines, 0),
     matched: counts?.matched ?? 0,
     unmatched: counts?.unmatched ?? 0,
+    earlier: counts?.earlier ?? 0,
     rejections: rejections.length,
     ...done,
     problems,
