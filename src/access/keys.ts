@@ -86,6 +86,11 @@ export async function revokeKey(db: Sql, id: string, tenant?: string): Promise<K
   return key;
 }
 
+export async function isRevoked(db: Sql, id: string): Promise<boolean> {
+  const live = and(eq(apiKeys.id, id), isNull(apiKeys.revokedAt));
+  return (await db.orm.$count(apiKeys, live)) === 0;
+}
+
 /** The key behind each secret, in order; undefined where it is unknown or revoked. */
 export async function findKeys(db: Sql, secrets: string[]): Promise<(Key | undefined)[]> {
   const hashes = secrets.map(hashOf);

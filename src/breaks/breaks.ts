@@ -1,9 +1,6 @@
 import { createHash } from "node:crypto";
-import { and, eq, isNull, sql as fragment } from "drizzle-orm";
-import type { Database, Sql } from "../platform/database.ts";
-import { Refusal } from "../platform/refusal.ts";
+import type { Sql } from "../platform/database.ts";
 import type { BreakKey, Finding } from "./finding.ts";
-import { breakHistory, breaks } from "./tables.ts";
 
 export { listBreaks } from "./list.ts";
 
@@ -70,30 +67,6 @@ export async function changeBreaks(sql: Sql, change: Change): Promise<void> {
     storable(why),
     closeRestOf?.asOf ?? "infinity",
   ]);
-}
-
-/** Closes a break on a person's word. A check that still finds it opens it again. */
-export async function closeBreakByHand(
-  db: Database,
-  { id, tenant, by, reason }: { id: string; tenant?: string; by: string; reason: string },
-): Promise<void> {
-  if (reason.trim() === "") {
-    throw new Refusal("bad_reason", "closing a break needs a reason", { field: "reason" });
-  }
-  const unknown = new Refusal("unknown_break", `no open break has the id ${id}`, { status: 404 });
-  if (!/^\d{1,18}$/.test(id)) throw unknown;
-  const breakId = BigInt(id);
-  const ofTenant = tenant === undefined ? undefined : eq(breaks.tenant, tenant);
-  await db.transaction(async ({ orm }) => {
-    const closed = await orm
-      .update(breaks)
-      .set({ closedAt: fragment`now()`, lastAction: "closed" })
-      .where(and(eq(breaks.id, breakId), isNull(breaks.closedAt), ofTenant))
-      .returning({ id: breaks.id });
-    if (closed.length === 0) throw unknown;
-    const note = storable(`${by}: ${reason}`);
-    await orm.insert(breakHistory).values({ breakId, action: "closed", note });
-  });
 }
 
 // A summary may quote a date that moves on, so it decides only where there is no amount.

@@ -48,6 +48,19 @@ export async function markClosed(tx: Sql, ids: readonly string[], accepted: bool
   return closed.map(({ id }) => String(id));
 }
 
+export async function reopenBreaks(tx: Sql, ids: readonly string[]): Promise<void> {
+  await tx.query(
+    `with reopened as (
+       update tallyhook.breaks
+       set closed_at = null, accepted = false, opened_at = now(), last_action = 'reopened'
+       where id = any($1::bigint[]) and closed_at is not null returning id, summary
+     )
+     insert into tallyhook.break_history (break_id, action, note)
+     select id, 'reopened', summary from reopened`,
+    [ids],
+  );
+}
+
 export async function snoozeBreaks(tx: Sql, ids: readonly string[], minutes: number) {
   const snoozedUntil = minutes === 0 ? null : fragment`now() + ${minutes} * interval '1 minute'`;
   await tx.orm

@@ -1,4 +1,16 @@
-import { and, count, eq, gt, inArray, isNotNull, isNull, not, sql as fragment } from "drizzle-orm";
+import {
+  and,
+  count,
+  desc,
+  eq,
+  gt,
+  inArray,
+  isNotNull,
+  isNull,
+  lt,
+  not,
+  sql as fragment,
+} from "drizzle-orm";
 import { z } from "zod";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
@@ -16,6 +28,8 @@ export interface BreakFilter {
   snoozed?: boolean | undefined;
   /** Open, unless told otherwise. */
   status?: "open" | "closed" | "all" | undefined;
+  /** By when each was first found. */
+  newestFirst?: boolean;
   cursor?: string | undefined;
   limit?: number | undefined;
 }
@@ -58,7 +72,7 @@ export async function listBreaks(sql: Sql, filter: BreakFilter = {}) {
     .select()
     .from(breaks)
     .where(matching(filter))
-    .orderBy(breaks.id)
+    .orderBy(filter.newestFirst ? desc(breaks.id) : breaks.id)
     .limit(limit + 1);
   const shown = rows.slice(0, limit);
   const ids = shown.map((row) => row.id);
@@ -129,7 +143,7 @@ function matching(filter: BreakFilter) {
     severity === undefined ? undefined : eq(breaks.severity, severity),
     source === undefined ? undefined : eq(breaks.source, source),
     subjects === undefined ? undefined : inArray(breaks.subject, [...subjects]),
-    cursor === undefined ? undefined : gt(breaks.id, BigInt(cursor)),
+    cursor === undefined ? undefined : (filter.newestFirst ? lt : gt)(breaks.id, BigInt(cursor)),
     { open: isNull(breaks.closedAt), closed: isNotNull(breaks.closedAt), all: undefined }[status],
   );
 }

@@ -15,6 +15,7 @@ export type Deed =
   | "commented"
   | "snoozed"
   | "requested"
+  | "approved"
   | "rejected";
 
 /** One row for each break key, open or closed. A break that recurs keeps its row. */

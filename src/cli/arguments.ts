@@ -13,3 +13,10 @@ export function parseCount(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("It must be a whole number above zero.");
 }
+
+const MINUTES_IN = { m: 1, h: 60, d: 24 * 60 };
+
+export function parseMinutes(text: string): number {
+  if (!/^\d+[mhd]$/.test(text)) throw new InvalidArgumentError("Write it as 30m, 4h or 2d.");
+  return parseInt(text, 10) * MINUTES_IN[text.at(-1) as keyof typeof MINUTES_IN];
+}

@@ -1,13 +1,11 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Break, BreakFilter } from "../breaks/list.ts";
+import type { Command } from "commander";
 import { Refusal } from "../platform/refusal.ts";
-import { parseCount } from "./arguments.ts";
+import { parseCount, parseMinutes } from "./arguments.ts";
 import { printReconciliation, printSentPages, printStatus } from "./print-checks.ts";
 import { print, printJson } from "./print.ts";
 import { withService } from "./session.ts";
 
 const EXIT_CODES = { clean: 0, drift: 1, could_not_check: 2 };
-const MINUTES_IN = { m: 1, h: 60, d: 24 * 60 };
 
 export function addReconcileCommands(program: Command): void {
   program
@@ -45,7 +43,6 @@ export function addReconcileCommands(program: Command): void {
       (options.json ? printJson : printStatus)(await withService(readStatus));
     });
 
-  addBreakCommands(program.command("breaks").description("list breaks, or close one"));
   addPageCommands(program.command("page").description("test the pagers, or snooze a page"));
 }
 
@@ -60,53 +57,6 @@ async function runChecks(options: { full?: boolean; forgetCheckpoint?: boolean; 
   }).catch((error: unknown) => couldNotCheck(paging, error));
   (options.json ? printJson : printReconciliation)(report);
   process.exitCode = EXIT_CODES[report.outcome];
-}
-
-function addBreakCommands(breaks: Command): void {
-  breaks
-    .command("list", { isDefault: true })
-    .description("list open breaks")
-    .option("--kind <kinds...>", "only these kinds")
-    .option("--source <name>", "only this source's")
-    .option("--tenant <tenant>", "only this tenant's")
-    .addOption(new Option("--status <status>", "which").choices(["open", "closed", "all"]))
-    .option("--json", "print JSON, with evidence and history")
-    .action(async (options: BreakFilter & { kind?: string[]; json?: boolean }) => {
-      const { listBreaks } = await import("../breaks/list.ts");
-      const { describeMoney } = await import("../paging/page.ts");
-      const listed: Break[] = [];
-      await withService(async ({ db }) => {
-        let cursor: string | undefined;
-        do {
-          const page = await listBreaks(db, { ...options, kinds: options.kind, cursor });
-          listed.push(...page.data);
-          cursor = page.next ?? undefined;
-        } while (cursor !== undefined);
-      });
-      print(options, listed, () =>
-        listed.map(({ id, kind, source, subject, amount, currency, summary, ...rest }) => ({
-          id,
-          kind,
-          severity: rest.closed_at === null ? rest.severity : "closed",
-          source,
-          subject,
-          amount: amount && currency && describeMoney(BigInt(amount), currency),
-          since: rest.opened_at,
-          summary,
-        })),
-      );
-    });
-
-  breaks
-    .command("close <id>")
-    .description("close a break that you have looked into; a check that still finds it reopens it")
-    .requiredOption("--reason <text>", "why; it goes in the break's history")
-    .action(async (id: string, { reason }: { reason: string }) => {
-      const { closeBreakByHand } = await import("../breaks/breaks.ts");
-      const by = process.env.USER ?? "command line";
-      await withService(({ db }) => closeBreakByHand(db, { id, by, reason }));
-      console.log(`Closed break ${id}.`);
-    });
 }
 
 function addPageCommands(page: Command): void {
@@ -143,9 +93,4 @@ async function loadPaging() {
   const { createLogger } = await import("../platform/log.ts");
   const { loadConfig } = await import("../service/config.ts");
   return { config: loadConfig(process.env), log: createLogger() };
-}
-
-function parseMinutes(text: string): number {
-  if (!/^\d+[mhd]$/.test(text)) throw new InvalidArgumentError("Write it as 30m, 4h or 2d.");
-  return parseInt(text, 10) * MINUTES_IN[text.at(-1) as keyof typeof MINUTES_IN];
 }

@@ -1,30 +1,67 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { closeBreakByHand } from "../breaks/breaks.ts";
 import { breakView, listBreaks } from "../breaks/list.ts";
+import { act, roleFor } from "../finance/actions/act.ts";
+import { approvalBody, approve, reject, rejectionBody } from "../finance/actions/approvals.ts";
+import {
+  breakDetail,
+  inspectBreak,
+  inspectMatch,
+  matchDetail,
+} from "../finance/actions/inspect.ts";
+import { actionView, listActions, readAction, viewAction } from "../finance/actions/records.ts";
+import { ACTION_BODIES, ACTION_NAMES, actionRequest } from "../finance/actions/requests.ts";
+import { tellPagers } from "../finance/actions/session.ts";
+import { ACTION_STATUSES } from "../finance/actions/tables.ts";
+import { parseOrRefuse } from "../ledger/fields.ts";
 import { accountsQuery } from "../ledger/queries.ts";
 import type { Service } from "../service/service.ts";
 import type { Api } from "./api.ts";
-import { pageOf } from "./openapi.ts";
+import { idempotencyHeaders, idempotencyKeyOf } from "./idempotency-key.ts";
+import { describedOnly, pageOf } from "./openapi.ts";
 
 const word = z
   .string()
   .regex(/^[^\0]*$/, "must not contain a NUL")
   .optional();
 
-export function addBreakRoutes(app: Api, { db }: Pick<Service, "db">): void {
+const paging = accountsQuery.pick({ limit: true, cursor: true });
+const params = z.object({ id: z.string() });
+const reader = { role: "read" } as const;
+
+const SUMMARIES = {
+  match: "Match a break's line, payout, hold or entry with its counterpart",
+  book: "Book a break's amount to an account",
+  assign: "Say whose money is in suspense; later refunds follow",
+  write_off: "Write off a break's amount",
+  void: "Release an aged hold",
+  undo: "Take back what ended a break",
+  close: "Close a break that a person has looked into",
+  comment: "Add to a break's history",
+  snooze: "Keep a break from paging until the time is up or it gets worse",
+};
+
+export function addBreakRoutes(app: Api, service: Service): void {
+  addReadingRoutes(app, service);
+  addActionRoutes(app, service);
+  addApprovalRoutes(app, service);
+}
+
+function addReadingRoutes(app: Api, service: Service): void {
   const listing = {
     summary: "List this tenant's breaks",
-    querystring: accountsQuery.pick({ limit: true, cursor: true }).extend({
+    querystring: paging.extend({
       kind: word,
       source: word,
       subject: word,
+      text: word.describe("Text that the subject or summary contains."),
       severity: z.enum(["page", "notice"]).optional(),
       status: z.enum(["open", "closed", "all"]).default("open"),
     }),
     response: { 200: pageOf(breakView) },
   };
-  app.get("/v1/breaks", { config: { role: "read" }, schema: listing }, ({ key, query }) =>
-    listBreaks(db, {
+  app.get("/v1/breaks", { config: reader, schema: listing }, ({ key, query }) =>
+    listBreaks(service.db, {
       ...query,
       tenant: key.tenant,
       kinds: query.kind === undefined ? undefined : [query.kind],
@@ -32,18 +69,73 @@ export function addBreakRoutes(app: Api, { db }: Pick<Service, "db">): void {
     }),
   );
 
-  const closing = {
-    summary: "Close a break that a person has looked into",
-    params: z.object({ id: z.string() }),
-    body: z.strictObject({ reason: z.string().max(1000) }),
-    response: { 200: z.object({ id: z.string() }) },
-  };
-  app.post(
-    "/v1/breaks/:id/close",
-    { config: { role: "admin" }, schema: closing },
-    async ({ key, params: { id }, body: { reason } }) => {
-      await closeBreakByHand(db, { id, tenant: key.tenant, by: `key ${key.id}`, reason });
-      return { id };
-    },
+  const summary = "Show a break with both its sides, its suggestions and what ends it";
+  const one = { summary, params, response: { 200: breakDetail } };
+  app.get("/v1/breaks/:id", { config: reader, schema: one }, ({ key, params }) =>
+    inspectBreak(service, key.tenant, params.id),
   );
+
+  const match = { summary: "Show a match", params, response: { 200: matchDetail } };
+  app.get("/v1/matches/:id", { config: reader, schema: match }, ({ key, params }) =>
+    inspectMatch(service, key.tenant, params.id),
+  );
+}
+
+function addActionRoutes(app: Api, service: Service): void {
+  const common = { headers: idempotencyHeaders, response: { 200: actionView, 202: actionView } };
+  async function answer(request: FastifyRequest, reply: FastifyReply, asked: unknown) {
+    const action = await act(service, request.key, asked, idempotencyKeyOf(request));
+    void tellPagers(service);
+    reply.code(action.status === "pending" ? 202 : 200);
+    return action;
+  }
+
+  const summary = "Act on up to 1,000 breaks, all or none; 202 if that needs approval";
+  const bulk = { config: { role: "write" as const }, ...describedOnly };
+  app.post(
+    "/v1/actions",
+    { ...bulk, schema: { summary, body: actionRequest, ...common } },
+    (request, reply) => answer(request, reply, request.body),
+  );
+
+  for (const action of ACTION_NAMES) {
+    const body = ACTION_BODIES[action];
+    const schema = { summary: SUMMARIES[action], params, body, ...common };
+    const options = { ...describedOnly, config: { role: roleFor(action) }, schema };
+    app.post(`/v1/breaks/:id/${action}`, options, (request, reply) => {
+      const given = parseOrRefuse(body, request.body);
+      return answer(request, reply, { ...given, action, breaks: [request.params.id] });
+    });
+  }
+}
+
+function addApprovalRoutes(app: Api, service: Service): void {
+  const listing = {
+    summary: "List what people have done or asked for, the latest first",
+    querystring: paging.extend({ status: z.enum(ACTION_STATUSES).optional() }),
+    response: { 200: pageOf(actionView) },
+  };
+  app.get("/v1/actions", { config: reader, schema: listing }, ({ key, query }) =>
+    listActions(service.db, { ...query, tenant: key.tenant }),
+  );
+
+  const response = { 200: actionView };
+  const one = { summary: "Show an action", params, response };
+  app.get("/v1/actions/:id", { config: reader, schema: one }, async ({ key, params }) =>
+    viewAction(await readAction(service.db, key.tenant, params.id)),
+  );
+
+  const decisions = [
+    ["approve", approve, approvalBody, "Approve, and so carry out, another key's request"],
+    ["reject", reject, rejectionBody, "Reject a request"],
+  ] as const;
+  for (const [name, decide, body, summary] of decisions) {
+    const schema = { summary, params, body, response };
+    const options = { ...describedOnly, config: { role: "write" as const }, schema };
+    app.post(`/v1/actions/:id/${name}`, options, async ({ key, params, body }) => {
+      const action = await decide(service, key, params.id, body ?? {});
+      void tellPagers(service);
+      return action;
+    });
+  }
 }

@@ -7,13 +7,12 @@ import type { KeyedCommand, Ledger } from "../ledger/ledger.ts";
 import * as views from "../ledger/views.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Api } from "./api.ts";
+import { idempotencyHeaders as headers, idempotencyKeyOf } from "./idempotency-key.ts";
 import { describedOnly } from "./openapi.ts";
 import { PROBLEM_TYPE } from "./problems.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
 const BULK_BYTES_MAX = 8 * 1024 * 1024;
-/** Printable ASCII, bare or in the quotes of the IETF draft. */
-const IDEMPOTENCY_KEY = /^(?:"([ -~]{1,255})"|([ -~]{1,255}))$/;
 
 interface CommandRoute {
   type: commands.Command["type"];
@@ -97,9 +96,6 @@ const ROUTES: CommandRoute[] = [
   },
 ];
 
-const headers = z.object({
-  "idempotency-key": z.string().max(255).describe("Unique within the tenant, such as a UUIDv7."),
-});
 const params = z.object({ id: z.string() });
 
 export function addCommandRoutes(app: Api, ledger: Ledger): void {
@@ -153,18 +149,6 @@ export function addBulkRoute(app: Api, ledger: Ledger): void {
     );
     return reply.type(JSON_TYPE).send(`{"data":[${outcomes.join(",")}]}`);
   });
-}
-
-function idempotencyKeyOf(request: FastifyRequest): string {
-  const header = request.headers["idempotency-key"];
-  const [, quoted, bare] = IDEMPOTENCY_KEY.exec(String(header ?? "")) ?? [];
-  const key = quoted ?? bare;
-  if (key !== undefined) return key;
-  throw new Refusal(
-    header ? "bad_idempotency_key" : "idempotency_key_required",
-    "Send an Idempotency-Key header of 1 to 255 printable ASCII characters, such as a UUIDv7.",
-    { field: "Idempotency-Key" },
-  );
 }
 
 /** The body with what the route adds to it. The ledger checks the rest. */

@@ -14,7 +14,8 @@ export function addKeyRoutes(app: Api, { db }: Pick<Service, "db">): void {
     response: { 201: keyView.extend({ secret: z.string() }) },
   };
   app.post("/v1/keys", { config, schema: creation }, async (request, reply) => {
-    const key = await createKey(db, { ...request.body, tenant: request.key.tenant });
+    const { tenant, id: maker } = request.key;
+    const key = await createKey(db, { ...request.body, tenant }, maker);
     return reply.code(201).header("cache-control", "no-store").send(key);
   });
 

@@ -40,7 +40,7 @@ async function catchUp(db: Sql, pager: Pager, context: PagingContext): Promise<S
     .where(or(ne(pages.state, "resolved"), lt(pageDeliveries.revision, pages.revision)));
   const news: SentPage[] = [];
   for (const row of rows) {
-    const page = composePage(row, context.config.checks.runbook_url);
+    const page = composePage(row, context.config);
     // An attempt that seemed to fail may have arrived, so any attempt earns the rest of the story.
     const involved = row.told !== null || (page.state === "firing" && pager.takes(page));
     const isNews = row.told !== page.revision;

@@ -81,7 +81,7 @@ function pageOf({ config }: PagingContext, alarm: Alarm, since: Date): Page {
   };
   // The same id in every process, so that a pager joins their reports of one outage.
   const id = `tallyhook-${alarm.kind}`;
-  return composePage({ id, state: "firing", revision: 1, trouble }, config.checks.runbook_url);
+  return composePage({ id, state: "firing", revision: 1, trouble }, config);
 }
 
 function sendToEach(

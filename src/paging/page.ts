@@ -16,7 +16,7 @@ export interface Trouble {
   /** When the newest of them opened. */
   latest: string;
   /** The largest few. */
-  examples: { subject: string; summary: string }[];
+  examples: { id?: string; subject: string; summary: string }[];
 }
 
 /** What a pager is told. A signed webhook gets exactly this. */
@@ -28,6 +28,14 @@ export interface Page extends Omit<Trouble, "latest"> {
   summary: string;
   run: string;
   runbook: string;
+  /** Its break in the console or, if it has several, their queue. Null without a `public_url`. */
+  link: string | null;
+}
+
+/** Where a page sends people. */
+export interface PageLinks {
+  public_url?: string | undefined;
+  checks: { runbook_url?: string | undefined };
 }
 
 const SUMMARY_LENGTH_MAX = 800;
@@ -57,7 +65,7 @@ export function isWorse(now: Trouble, before: Trouble): boolean {
 
 export function composePage(
   stored: Pick<Page, "id" | "state" | "revision"> & { trouble: Trouble },
-  runbookUrl = "docs/runbook.md",
+  { public_url, checks }: PageLinks,
 ): Page {
   const { latest: _latest, ...trouble } = stored.trouble;
   const { kind, source, count, examples } = trouble;
@@ -72,8 +80,20 @@ export function composePage(
     summary: Array.from(summary).slice(0, SUMMARY_LENGTH_MAX).join(""),
     since: new Date(trouble.since).toISOString(),
     run: NEXT_COMMANDS[kind] ?? `tallyhook breaks --kind ${kind}`,
-    runbook: `${runbookUrl}#${kind}`,
+    runbook: `${checks.runbook_url ?? "docs/runbook.md"}#${kind}`,
+    link: public_url === undefined ? null : linkTo(public_url, trouble),
   };
+}
+
+function linkTo(
+  publicUrl: string,
+  { kind, source, severity, count, examples }: Omit<Trouble, "latest">,
+) {
+  const id = examples[0]?.id;
+  // A page that is sent without the database has no break.
+  if (id === undefined) return null;
+  const queue = new URLSearchParams({ kind, ...(source && { source }), severity });
+  return new URL(count === 1 ? `/breaks/${id}` : `/breaks?${queue.toString()}`, publicUrl).href;
 }
 
 export function describeTotals(totals: Trouble["totals"]): string[] {
@@ -93,6 +113,7 @@ export function describePage(page: Page): string {
     page.summary,
     ...page.examples.slice(1).map((example) => `Also: ${example.summary}`),
     `Since: ${page.since}`,
+    ...(page.link ? [`Open: ${page.link}`] : []),
     `Run: ${page.run}`,
     `Runbook: ${page.runbook}`,
     `Page: ${page.id}`,

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Logger } from "../platform/log.ts";
 import { signWebhook } from "../platform/standard-webhooks.ts";
-import { describePage, describeTotals, type Page } from "./page.ts";
+import { describePage, describeTotals, type Page, type PageLinks } from "./page.ts";
 import { type Failure, type Post, post } from "./post.ts";
 import type { PagerSettings } from "./settings.ts";
 
@@ -17,7 +17,7 @@ export interface Pager {
 }
 
 export interface PagingContext {
-  config: { paging: readonly PagerSettings[]; checks: { runbook_url?: string | undefined } };
+  config: PageLinks & { paging: readonly PagerSettings[] };
   log: Logger;
 }
 
@@ -26,6 +26,8 @@ const ALERTMANAGER_REPEAT_SECONDS = 45;
 const ALERTMANAGER_FIRING_MS = 7 * 24 * 60 * 60 * 1000;
 // Alertmanager tells nobody of an alert that ends within its `group_wait`, 30 s by default.
 const ALERTMANAGER_TEST_MS = 2 * 60 * 1000;
+// Slack refuses a longer one.
+const SLACK_BLOCK_MAX = 3000;
 
 /** The configured pagers, and the log, which takes any page that none of them does. */
 export function openPagers({ config, log }: PagingContext): Pager[] {
@@ -93,7 +95,10 @@ function pagerDutyEvent(page: Page) {
       component: page.source ?? undefined,
       custom_details: { amounts, count, examples, since, run, runbook, tenant },
     },
-    links: URL.canParse(runbook) ? [{ href: runbook, text: "Runbook" }] : [],
+    links: [
+      ...(page.link ? [{ href: page.link, text: "Open in tallyhook" }] : []),
+      ...(URL.canParse(runbook) ? [{ href: runbook, text: "Runbook" }] : []),
+    ],
   };
 }
 
@@ -116,6 +121,7 @@ function alertmanagerAlert(page: Page) {
       description: describePage(page),
       runbook_url: page.runbook,
     },
+    generatorURL: page.link ?? undefined,
     startsAt: new Date(startsAt).toISOString(),
     endsAt: new Date(endsAt).toISOString(),
   };
@@ -123,12 +129,36 @@ function alertmanagerAlert(page: Page) {
 
 function slackMessage(page: Page) {
   const heading = page.state === "firing" ? page.severity : page.state;
-  const text = `${heading.toUpperCase()}: ${describePage(page)}`
-    // Unescaped, "<!channel>" in a payment's reference would notify everyone.
-    .replaceAll("&", "&amp;")
-    .replaceAll("<", "&lt;")
-    .replaceAll(">", "&gt;");
-  return { text, mrkdwn: false, unfurl_links: false };
+  const words = `${heading.toUpperCase()}: ${describePage({ ...page, link: null })}`;
+  // Slack would make a link of an address in a payer's text anywhere but in a plain block.
+  const plain = {
+    type: "plain_text",
+    text: clip(escapeForSlack(words), SLACK_BLOCK_MAX),
+    emoji: false,
+  };
+  const links = Object.entries({ "Open in tallyhook": page.link, Runbook: page.runbook })
+    .filter(([, url]) => URL.canParse(url ?? ""))
+    .map(([label, url]) => `<${escapeForSlack(url!)}|${label}>`);
+  const texts = [plain, ...links.map((text) => ({ type: "mrkdwn", text, verbatim: true }))];
+  return {
+    // With blocks, this is only the notification.
+    text: escapeForSlack(`${heading.toUpperCase()}: ${describePage(page)}`),
+    blocks: texts.map((text) => ({ type: "section", text })),
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+}
+
+/** Unescaped, "<!channel>" in a payment's reference would notify everyone. */
+function escapeForSlack(text: string): string {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+/** Keeps the end too, which says what to run. */
+function clip(text: string, most: number): string {
+  if (text.length <= most) return text;
+  return `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}`.replace(/\p{Surrogate}/gu, "");
 }
 
 function signedWebhook(page: Page, secret: string) {

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { isoOf } from "../breaks/list.ts";
 import type { Database, Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
-import { composePage, isWorse, type Trouble } from "./page.ts";
+import { composePage, isWorse, type PageLinks, type Trouble } from "./page.ts";
 import { pageDeliveries, pages } from "./tables.ts";
 
 const SNOOZE_MINUTES_MAX = 30 * 24 * 60;
@@ -15,33 +15,42 @@ const nextRevision = sql`${pages.revision} + 1`;
 const GROUP_BREAKS = `
   with open as (
     select id, tenant, kind, source, severity, subject, summary, amount_minor, currency, opened_at,
-           json_build_array(tenant, kind, source, cause, severity)::text as shared
+           json_build_array(tenant, kind, source, cause, severity)::text as shared,
+           coalesce(snoozed_until > now(), false) as asleep
     from tallyhook.breaks where closed_at is null and (severity = 'page' or $1)
   ), ranked as (
     select *,
-           row_number() over (partition by shared
+           row_number() over (partition by shared, asleep
                               order by abs(amount_minor) desc nulls last, id) as place,
-           row_number() over (partition by shared, currency) = 1 as first_of_currency,
-           sum(abs(amount_minor)) over (partition by shared, currency) as total
+           row_number() over (partition by shared, asleep, currency) = 1 as first_of_currency,
+           sum(abs(amount_minor)) over (partition by shared, asleep, currency) as total
     from open
   )
-  select encode(sha256(convert_to(shared, 'utf8')), 'hex') as cause, json_build_object(
+  select encode(sha256(convert_to(shared, 'utf8')), 'hex') as cause, asleep, json_build_object(
     'tenant', tenant, 'kind', kind, 'source', source, 'severity', severity, 'count', count(*),
     'totals', coalesce(json_object_agg(currency, total::text order by currency)
                 filter (where first_of_currency and currency is not null and total > 0), '{}'),
     'since', min(opened_at), 'latest', max(opened_at),
-    'examples', json_agg(json_build_object('subject', subject, 'summary', summary) order by place)
-                filter (where place <= 5)) as trouble
+    'examples', json_agg(json_build_object('id', id::text, 'subject', subject, 'summary', summary)
+                         order by place) filter (where place <= 5)) as trouble
   from ranked
-  group by shared, tenant, kind, source, severity`;
+  group by shared, asleep, tenant, kind, source, severity
+  order by asleep desc`;
+
+/** The breaks of one cause that are awake or, if none is, those that are snoozed. */
+interface Group {
+  cause: string;
+  asleep: boolean;
+  trouble: Trouble;
+}
 
 /** Makes the pages agree with the open breaks: opens, raises, wakes and resolves them. */
 export async function updatePages(db: Database, withNotices: boolean): Promise<void> {
   await db.transaction(async (tx) => {
     // Taken before reading, so that an older view of the breaks never overwrites a newer one.
     await tx.query("lock table tallyhook.pages in exclusive mode");
-    const groups = await tx.query<{ cause: string; trouble: Trouble }>(GROUP_BREAKS, [withNotices]);
-    const unpaged = new Map(groups.map(({ cause, trouble }) => [cause, trouble]));
+    const groups = await tx.query<Group>(GROUP_BREAKS, [withNotices]);
+    const unpaged = new Map(groups.map((group) => [group.cause, group]));
     const snoozeOver = sql<boolean | null>`${pages.snoozedUntil} <= now()`;
     const open = await tx.orm
       .select({ ...getTableColumns(pages), snoozeOver })
@@ -52,16 +61,24 @@ export async function updatePages(db: Database, withNotices: boolean): Promise<v
       if (change) await tx.orm.update(pages).set(change).where(eq(pages.id, page.id));
       unpaged.delete(page.cause);
     }
-    for (const [cause, trouble] of unpaged) await tx.orm.insert(pages).values({ cause, trouble });
+    for (const { cause, asleep, trouble } of unpaged.values()) {
+      await tx.orm.insert(pages).values({ cause, trouble, state: asleep ? "snoozed" : "firing" });
+    }
   });
 }
 
-function nextStep(page: { trouble: Trouble; snoozeOver: boolean | null }, trouble?: Trouble) {
-  if (trouble === undefined) {
+function nextStep(page: typeof pages.$inferSelect & { snoozeOver: boolean | null }, group?: Group) {
+  if (group === undefined) {
     return { state: "resolved", revision: nextRevision, resolvedAt: sql`now()` } as const;
   }
+  const { asleep, trouble } = group;
+  // With no time of its own, a snoozed page sleeps for as long as all its breaks do.
+  const slept = page.state === "snoozed" && page.snoozedUntil === null;
+  if (asleep && !slept) {
+    return { state: "snoozed", revision: nextRevision, snoozedUntil: null, trouble } as const;
+  }
   // A snooze covers the trouble that someone looked at, not what came after.
-  if (page.snoozeOver || isWorse(trouble, page.trouble)) {
+  if (!asleep && (slept || page.snoozeOver || isWorse(trouble, page.trouble))) {
     return { state: "firing", revision: nextRevision, snoozedUntil: null, trouble } as const;
   }
   return isDeepStrictEqual(trouble, page.trouble) ? undefined : { trouble };
@@ -93,7 +110,7 @@ export async function snoozePage(
 }
 
 /** Pages that are firing or snoozed, notices left out, with why any is still undelivered. */
-export async function listOpenPages(db: Sql, runbookUrl: string | undefined) {
+export async function listOpenPages(db: Sql, links: PageLinks = { checks: {} }) {
   const rows = await db.orm
     .select({
       ...getTableColumns(pages),
@@ -105,7 +122,7 @@ export async function listOpenPages(db: Sql, runbookUrl: string | undefined) {
     .groupBy(pages.id);
   return rows
     .map((row) => ({
-      ...composePage(row, runbookUrl),
+      ...composePage(row, links),
       snoozed_until: row.snoozedUntil && isoOf(row.snoozedUntil),
       snooze_reason: row.snoozedUntil && row.snoozeReason,
       delivery_error: row.error,

@@ -38,6 +38,6 @@ export async function readStatus({ db, config }: CheckContext) {
     ...(await readLatestRuns(db)),
     last_anchor: anchor ? { number: anchor.number, at: anchor.at } : null,
     open_breaks: await countOpenBreaks(db),
-    open_pages: await listOpenPages(db, config.checks.runbook_url),
+    open_pages: await listOpenPages(db, config),
   };
 }

@@ -144,7 +144,8 @@ test("breaks are listed and closed within a key's tenant, and show in the metric
   assert.equal((await close(other.call)).status, 404);
   assert.equal((await close(call)).status, 200);
   const { body } = await call("GET", "/v1/breaks?status=closed");
-  assert.match(body.data[0].history.at(-1).note, /^key .*: a test event$/);
+  const { actor, note } = body.data[0].history.at(-1);
+  assert.match(`${actor}: ${note}`, /^key .*: a test event$/);
 });
 
 test("the metrics, which span tenants, take a key of the operator's own", async () => {

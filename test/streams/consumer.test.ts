@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { closeBreakByHand, listBreaks } from "../../src/breaks/breaks.ts";
+import { listBreaks } from "../../src/breaks/breaks.ts";
+import { markClosed } from "../../src/breaks/by-hand.ts";
 import { Refusal } from "../../src/platform/refusal.ts";
 import { consume, listParked, retryParked } from "../../src/streams/consume.ts";
 import { effectsOf } from "../../src/streams/effects.ts";
@@ -183,7 +184,7 @@ test("a parked message whose break a person closed is neither retried nor replay
   const messages = messagesOf("any", ["sent again by hand", "waits"]);
   await consume(db, "group", effect, messages);
   const { id } = (await listBreaks(db)).data.find(({ subject }) => subject === "any/0/0");
-  await closeBreakByHand(db, { id, by: "ada", reason: "sent under a new key" });
+  await markClosed(db, [id], false);
   assert.equal((await listParked(db, 9)).length, 1);
 
   refusal = undefined;

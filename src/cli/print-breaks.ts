@@ -1,0 +1,92 @@
+import type { Break } from "../breaks/list.ts";
+import type { BreakDetail, MatchDetail, Side } from "../finance/actions/inspect.ts";
+import type { Action } from "../finance/actions/records.ts";
+import { describeMoney } from "../paging/page.ts";
+import { type Cell, printable, printTable } from "./print.ts";
+
+const say = (line: string) => console.log(printable(line));
+
+function moneyOf({ amount, currency }: Pick<Break, "amount" | "currency">) {
+  return amount && currency && describeMoney(BigInt(amount), currency);
+}
+
+export function printBreaks(breaks: Break[]): void {
+  printTable(
+    breaks.map((each) => ({
+      id: each.id,
+      kind: each.kind,
+      severity: stateOf(each),
+      source: each.source,
+      subject: each.subject,
+      amount: moneyOf(each),
+      since: each.opened_at,
+      summary: each.summary,
+    })),
+  );
+}
+
+export function printBreak(about: BreakDetail): void {
+  say(`Break ${about.id}: ${about.kind} (${stateOf(about)})`);
+  say(about.summary);
+  if (about.closed_at === null) say(about.ends);
+  say(`It takes: ${about.actions.join(", ").replaceAll("_", "-")}`);
+  if (about.match) say(`Match: ${about.match}`);
+  for (const { id } of about.pending) say(`Waiting for approval: ${id}`);
+  printSides(about);
+  const suggestions = about.suggestions.map((each) => ({
+    ...rowOf(each),
+    why: each.why.join(", "),
+  }));
+  section("Suggestions", suggestions);
+  section("History", about.history);
+}
+
+export function printMatch(match: MatchDetail): void {
+  say(`Match ${match.id} at ${match.source}: ${match.reason} (${match.note})`);
+  printSides(match);
+  for (const action of match.actions) printRecord(action);
+}
+
+export function printAction(action: Action): void {
+  const outcomes = {
+    done: "Done:",
+    rejected: "Rejected:",
+    pending: "Not done yet. This needs a second key:",
+  };
+  say(outcomes[action.status]);
+  for (const { says } of action.steps) say(`  ${says}`);
+  if (action.status === "pending") say(`To approve it: tallyhook approvals approve ${action.id}`);
+}
+
+export function printActions(actions: Action[]): void {
+  if (actions.length === 0) say("(none)");
+  for (const action of actions) printRecord(action);
+}
+
+function printRecord(action: Action): void {
+  say(`${action.id}  ${action.status}  ${action.requested_at}  ${action.requested_by}`);
+  for (const { says } of action.steps) say(`  ${says}`);
+  say(`  Why: ${action.reason}`);
+  if (action.decided_by) say(`  Decided by ${action.decided_by}. ${action.decision_reason ?? ""}`);
+}
+
+function stateOf({ closed_at, snoozed_until, severity }: Break): string {
+  return closed_at ? "closed" : snoozed_until ? "snoozed" : severity;
+}
+
+function printSides({ bank, books }: Pick<BreakDetail, "bank" | "books">): void {
+  section("The bank shows", bank.map(rowOf));
+  section("The books show", books.map(rowOf));
+}
+
+function rowOf(side: Side) {
+  const { kind, id, date, reference, counterparty, text } = side;
+  const words = [counterparty, text].filter(Boolean).join(": ");
+  return { kind, id, date, amount: moneyOf(side), reference, text: words };
+}
+
+function section(title: string, rows: Record<string, Cell>[]): void {
+  if (rows.length === 0) return;
+  console.log(`\n${title}`);
+  printTable(rows);
+}

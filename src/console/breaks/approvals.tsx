@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { identify } from "../../access/actor.ts";
+import { type Action, listActions } from "../../finance/actions/records.ts";
+import type { Service } from "../../service/service.ts";
+import { Button, Field, Form, LinkButton } from "../kit/form.tsx";
+import { Empty, Page, Panel, Row, Tabs } from "../kit/layout.tsx";
+import { href, inWords } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { ActionRecord } from "./parts.tsx";
+
+const PAGE_SIZE = 10;
+const VIEWS = { pending: "Waiting", done: "Done", rejected: "Rejected" };
+const LEAD = "Money that one person may not move alone waits here for a second key.";
+
+const query = z.object({
+  status: z.enum(["pending", "done", "rejected"]).default("pending"),
+  cursor: z.string().optional(),
+});
+
+export function addApprovalsPage(site: Site, { db }: Service): void {
+  site.page("/approvals", { section: "Approvals", query }, async ({ key, query }) => {
+    const { status } = query;
+    const { data, next } = await listActions(db, {
+      ...query,
+      tenant: key.tenant,
+      limit: PAGE_SIZE,
+    });
+    const viewer = await identify(db, key);
+    const tabs = Object.entries(VIEWS).map(([each, label]) => ({
+      label,
+      href: href("/approvals", { status: each === "pending" ? null : each }),
+      current: each === status,
+    }));
+    return (
+      <Page title="Approvals" lead={LEAD} aside={<Tabs label="Which requests" tabs={tabs} />}>
+        {data.length === 0 && <Empty title={`Nothing is ${VIEWS[status].toLowerCase()}`} />}
+        {data.map((action) => (
+          <Panel title={inWords(action.action)}>
+            <ActionRecord action={action} />
+            {status === "pending" && (
+              <Decision action={action} own={action.requested_by === viewer.name} />
+            )}
+          </Panel>
+        ))}
+        {next && <LinkButton href={href("/approvals", { status, cursor: next })}>Older</LinkButton>}
+      </Page>
+    );
+  });
+}
+
+function Decision({ action: { id }, own }: { action: Action; own: boolean }) {
+  const reject = `/approvals/${id}/reject`;
+  if (own) {
+    return (
+      <Form action={reject}>
+        <p class="muted">You asked for this, so someone else must approve it.</p>
+        <Field name="reason" label="Why withdraw it" required />
+        <Button quiet>Withdraw</Button>
+      </Form>
+    );
+  }
+  // Enter in a field presses a form's first button, and a reason to reject must never approve.
+  return (
+    <>
+      <Form action={`/approvals/${id}/approve`}>
+        <Row>
+          <Button>Approve</Button>
+        </Row>
+      </Form>
+      <Form action={reject} fold="Reject">
+        <Field name="reason" label="Why" required />
+        <Button quiet>Reject</Button>
+      </Form>
+    </>
+  );
+}

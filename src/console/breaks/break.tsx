@@ -1,0 +1,137 @@
+import { type BreakDetail, inspectBreak } from "../../finance/actions/inspect.ts";
+import type { Service } from "../../service/service.ts";
+import { useRole } from "../kit/form.tsx";
+import { Columns, Facts, Fold, Notice, Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { inWords, Money, Time, Trace, Verbatim } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { ActionForm, BreakForms, DifferenceField } from "./forms.tsx";
+import { SideFacts, SidePanel, StateBadge } from "./parts.tsx";
+
+export function addBreakPage(site: Site, service: Service): void {
+  site.page("/breaks/:id", {}, async ({ key, params }) => {
+    const about = await inspectBreak(service, key.tenant, params.id);
+    const title = `${inWords(about.kind)} ${about.id}`;
+    return (
+      <Page title={title} lead={about.summary} aside={<StateBadge of={about} />}>
+        {about.pending.map(({ requested_by, steps }) => (
+          <Notice tone="warn">
+            <a href="/approvals">Waiting for approval</a>, asked by {requested_by}:{" "}
+            {steps.find(({ breaks }) => breaks.includes(about.id))?.says}.
+          </Notice>
+        ))}
+        {about.closed_at === null && <BothSides about={about} />}
+        <Columns>
+          <Remedies about={about} />
+          <Details about={about} runbook={service.config.checks.runbook_url} />
+        </Columns>
+        <History about={about} />
+      </Page>
+    );
+  });
+}
+
+/** Suggestions stand in for whichever side has nothing. */
+function BothSides({ about }: { about: BreakDetail }) {
+  const { bank, books, suggestions } = about;
+  if (bank.length + books.length === 0) return null;
+  const panel = (title: string, sides: BreakDetail["bank"]) =>
+    sides.length > 0 || suggestions.length === 0 ? (
+      <SidePanel title={title} sides={sides} none="Nothing unmatched comes near this amount." />
+    ) : (
+      <Panel title={`${title} nothing for it. It may be:`}>
+        {suggestions.map((side, index) => (
+          <Suggestion about={about} side={side} first={index === 0} />
+        ))}
+      </Panel>
+    );
+  const panels = [panel("The bank shows", bank), panel("The books show", books)];
+  return <Columns>{bank.length > 0 ? panels : panels.toReversed()}</Columns>;
+}
+
+function Suggestion(props: {
+  about: BreakDetail;
+  side: BreakDetail["suggestions"][number];
+  first: boolean;
+}) {
+  const { about, side, first } = props;
+  const differs = side.amount !== (about.bank[0] ?? about.books[0])?.amount;
+  return (
+    <>
+      <SideFacts side={side} why={side.why} />
+      <ActionForm
+        action="match"
+        name={`match ${side.id}`}
+        on={{ breaks: about.id, with: side.id }}
+        fold={first && !differs ? undefined : `Match with this ${side.kind}`}
+      >
+        {differs && <DifferenceField />}
+      </ActionForm>
+    </>
+  );
+}
+
+function Remedies({ about }: { about: BreakDetail }) {
+  const open = about.closed_at === null;
+  return (
+    <Panel title={open ? "What ends it" : "How it ended"}>
+      <p>{open ? about.ends : <Ending about={about} />}</p>
+      {useRole("write") ? (
+        <BreakForms about={about} />
+      ) : (
+        <p class="muted">Your key can only read.</p>
+      )}
+    </Panel>
+  );
+}
+
+function Ending({ about }: { about: BreakDetail }) {
+  const before = about.history.slice(
+    0,
+    about.history.findLastIndex(({ action }) => action === "closed") + 1,
+  );
+  // A deed and the closing that it brings about are written at one instant.
+  const last =
+    before.findLast(({ actor, at }) => actor && at === before.at(-1)?.at) ?? before.at(-1);
+  return <>{last?.actor ? `${last.actor}: ${last.note}` : inWords(last?.note ?? "")}</>;
+}
+
+function Details({ about, runbook }: { about: BreakDetail; runbook: string | undefined }) {
+  const { kind, subject, match, evidence } = about;
+  return (
+    <Panel title="Details">
+      <Facts
+        of={{
+          Subject: "line" in evidence ? subject : <Trace id={subject} />,
+          Source: about.source,
+          Amount: about.amount && <Money {...about} />,
+          Opened: <Time at={about.opened_at} />,
+          Closed: about.closed_at && <Time at={about.closed_at} />,
+          "Snoozed until": about.snoozed_until && <Time at={about.snoozed_until} />,
+          Match: match && <a href={`/matches/${match}`}>{match}</a>,
+          Runbook: runbook && <a href={`${runbook}#${kind}`}>{kind}</a>,
+        }}
+      />
+      <Fold summary="Evidence">
+        <Verbatim>{JSON.stringify(evidence, null, 2)}</Verbatim>
+      </Fold>
+    </Panel>
+  );
+}
+
+function History({ about }: { about: BreakDetail }) {
+  return (
+    <Panel title="History">
+      <Table
+        label="History"
+        rows={about.history.toReversed()}
+        columns={[
+          { label: "When", cell: ({ at }) => <Time at={at} /> },
+          { label: "What", cell: ({ action }) => inWords(action) },
+          { label: "Who", cell: ({ actor }) => actor ?? "tallyhook" },
+          { label: "Note", cell: ({ note }) => note },
+        ]}
+      />
+    </Panel>
+  );
+}

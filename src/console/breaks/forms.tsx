@@ -1,0 +1,137 @@
+import { randomUUID } from "node:crypto";
+import type { ComponentChildren as Children } from "preact";
+import { roleFor } from "../../finance/actions/act.ts";
+import type { BreakDetail } from "../../finance/actions/inspect.ts";
+import type { ActionName } from "../../finance/actions/requests.ts";
+import { Button, Checkbox, Field, Form, Hidden, Select } from "../kit/form.tsx";
+
+export const LABELS: Record<ActionName, string> = {
+  match: "Match",
+  book: "Book",
+  assign: "Assign",
+  write_off: "Write off",
+  void: "Void the hold",
+  undo: "Undo",
+  close: "Close",
+  snooze: "Snooze",
+  comment: "Comment",
+};
+
+const HEADINGS: Record<ActionName, string> = {
+  match: "Match with something else",
+  book: "Book to an account",
+  assign: "Assign an owner",
+  write_off: "Write it off",
+  void: "Void the hold",
+  undo: "Undo",
+  close: "Close as it stands",
+  snooze: "Snooze",
+  comment: "Add a comment",
+};
+
+const EFFECTS: Partial<Record<ActionName, string>> = {
+  book: "The break's amount goes to this account, by a new transaction.",
+  assign: "The money leaves suspense for this account. A payment's refunds follow it.",
+  write_off: "The break's amount goes to the write-off account, by a new transaction.",
+  void: "The money can be spent again at once. If it moves after all, that is still booked.",
+  undo: "What was booked is reversed by new transactions. A line is then matched only by hand.",
+  close: "Nothing is booked. The break opens again if it changes.",
+  snooze: "It does not page until then, unless it gets worse.",
+};
+
+const SNOOZES = [
+  ["60", "1 hour"],
+  ["480", "8 hours"],
+  ["1440", "1 day"],
+  ["4320", "3 days"],
+  ["10080", "7 days"],
+  ["43200", "30 days"],
+  ["0", "No longer"],
+] as const;
+
+export const Once = () => <Hidden name="once" value={randomUUID()} />;
+
+export const Duration = () => (
+  <Select name="minutes" label="Snooze for" value="480" options={SNOOZES} />
+);
+
+export const OpenAccount = () => (
+  <Checkbox name="open_account" label="Open the account if it is new" />
+);
+
+interface ActionFormProps {
+  action: ActionName;
+  /** Hidden fields that say what it acts on. */
+  on: Record<string, string>;
+  name?: string;
+  fold?: string | undefined;
+  children?: Children;
+}
+
+export function ActionForm({ action, on, name = action, fold, children }: ActionFormProps) {
+  return (
+    <Form action="/actions" name={name} role={roleFor(action)} fold={fold}>
+      <Once />
+      {Object.entries({ action, ...on }).map(([name, value]) => (
+        <Hidden name={name} value={value} />
+      ))}
+      {EFFECTS[action] && <p class="muted">{EFFECTS[action]}</p>}
+      {children}
+      <Field name="reason" label={action === "comment" ? "Comment" : "Why"} required />
+      <Button>{LABELS[action]}</Button>
+    </Form>
+  );
+}
+
+export function DifferenceField() {
+  return (
+    <Field
+      name="account"
+      label="Account for any difference"
+      placeholder="expense:fees:main"
+      hint="Needed only if the amounts differ."
+    />
+  );
+}
+
+/** One folded form for each thing that the break takes. */
+export function BreakForms({ about }: { about: BreakDetail }) {
+  const account = (placeholder: string) => (
+    <>
+      <Field name="account" label="Account" placeholder={placeholder} required />
+      <OpenAccount />
+    </>
+  );
+  const fields: Partial<Record<ActionName, Children>> = {
+    match: (
+      <>
+        <Field
+          name="with"
+          label="Match with"
+          hint="Ids or references of payouts, holds, batches or entries, or line:12. Put commas between them."
+          required={about.bank.length === 0 || about.books.length === 0}
+        />
+        <DifferenceField />
+      </>
+    ),
+    book: (
+      <>
+        {account("expense:fees:main")}
+        {about.kind === "amount_differs" && (
+          <Checkbox name="whole_lines" label="Book the lines whole, and settle nothing" />
+        )}
+      </>
+    ),
+    assign: account("liability:wallet:u42"),
+    snooze: <Duration />,
+  };
+  return (
+    <div>
+      {about.actions.map((action) => (
+        <ActionForm action={action} on={{ breaks: about.id }} fold={HEADINGS[action]}>
+          {fields[action]}
+        </ActionForm>
+      ))}
+    </div>
+  );
+}

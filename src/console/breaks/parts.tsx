@@ -1,0 +1,96 @@
+import type { Break } from "../../breaks/list.ts";
+import type { Side } from "../../finance/actions/inspect.ts";
+import type { Action } from "../../finance/actions/records.ts";
+import { Facts, Fold, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Badge, counted, inWords, Money, Time, Trace } from "../kit/text.tsx";
+
+const STEPS_UNFOLDED_MAX = 10;
+
+export function StateBadge({ of }: { of: Break }) {
+  if (of.closed_at) return <Badge tone="good">Closed</Badge>;
+  if (of.snoozed_until) return <Badge>Snoozed</Badge>;
+  return of.severity === "page" ? (
+    <Badge tone="bad">Pages</Badge>
+  ) : (
+    <Badge tone="warn">Notice</Badge>
+  );
+}
+
+function NameOf({ side }: { side: Side }) {
+  return side.kind === "line" ? <span class="id">{side.id}</span> : <Trace id={side.id} />;
+}
+
+export function SideFacts({ side, why }: { side: Side; why?: string[] }) {
+  return (
+    <Facts
+      of={{
+        [inWords(side.kind)]: <NameOf side={side} />,
+        Amount: <Money {...side} />,
+        Date: <Time at={side.date} />,
+        Reference: side.reference !== side.id && side.reference,
+        Party: side.counterparty,
+        Text: side.text,
+        Likeness: why && inWords(why.join(", ")),
+      }}
+    />
+  );
+}
+
+export function SidePanel({ title, sides, none }: { title: string; sides: Side[]; none: string }) {
+  return (
+    <Panel title={title}>
+      {sides.length === 1 ? (
+        <SideFacts side={sides[0]!} />
+      ) : (
+        <Table
+          label={title}
+          rows={sides}
+          empty={<p class="muted">{none}</p>}
+          columns={[
+            { label: "What", cell: (side) => [inWords(side.kind), " ", <NameOf side={side} />] },
+            { label: "Reference", cell: (side) => side.reference ?? side.text },
+            { label: "Date", cell: (side) => <Time at={side.date} /> },
+            { label: "Amount", cell: (side) => <Money {...side} />, numeric: true },
+          ]}
+        />
+      )}
+    </Panel>
+  );
+}
+
+/** What was asked, by whom and why, and what became of it. */
+export function ActionRecord({ action }: { action: Action }) {
+  const { steps, moves, status, decided_by } = action;
+  const list = (
+    <ul>
+      {steps.map(({ says, breaks }) => (
+        <li>
+          {says}
+          {breaks
+            .slice(0, STEPS_UNFOLDED_MAX)
+            .map((id) => [" · ", <a href={`/breaks/${id}`}>break {id}</a>])}
+        </li>
+      ))}
+    </ul>
+  );
+  return (
+    <>
+      {steps.length > STEPS_UNFOLDED_MAX ? (
+        <Fold summary={counted(steps.length, "step")}>{list}</Fold>
+      ) : (
+        list
+      )}
+      <Facts
+        of={{
+          Moves: moves.length > 0 && moves.map((move) => [<Money {...move} />, " "]),
+          Why: action.reason,
+          "Asked by": action.requested_by,
+          "Asked at": <Time at={action.requested_at} />,
+          [status === "done" ? "Approved by" : "Rejected by"]: decided_by,
+          Remark: action.decision_reason,
+        }}
+      />
+    </>
+  );
+}

@@ -1,0 +1,160 @@
+import { z } from "zod";
+import { type Break, countOpenBreaks, listBreaks } from "../../breaks/list.ts";
+import { actionsFor } from "../../finance/actions/remedies.ts";
+import { ACTION_NAMES } from "../../finance/actions/requests.ts";
+import type { Service } from "../../service/service.ts";
+import { Button, Checkbox, Field, Filters, Form, Hidden, Select, useRole } from "../kit/form.tsx";
+import { Empty, Page, Panel, Row, Tabs } from "../kit/layout.tsx";
+import { type Column, Table } from "../kit/table.tsx";
+import { Ago, counted, grouped, href, inWords, Money } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { Duration, LABELS, Once, OpenAccount } from "./forms.tsx";
+import { StateBadge } from "./parts.tsx";
+
+const PAGE_SIZE = 50;
+const VIEWS = ["open", "snoozed", "closed"] as const;
+
+const query = z.object({
+  view: z.enum(VIEWS).default("open"),
+  kind: z.string().optional(),
+  source: z.string().optional(),
+  severity: z.enum(["page", "notice"]).optional(),
+  q: z.string().optional(),
+  cursor: z.string().optional(),
+});
+
+type Query = z.output<typeof query>;
+type Counts = Awaited<ReturnType<typeof countOpenBreaks>>;
+
+export function addQueuePage(site: Site, { db, config }: Service): void {
+  site.page("/breaks", { section: "Breaks", query }, async ({ key: { tenant }, query }) => {
+    const { view, kind, source, severity, q, cursor } = query;
+    const filter = { tenant, source, severity, cursor, text: q, limit: PAGE_SIZE };
+    const [counts, { data, next }] = await Promise.all([
+      countOpenBreaks(db, tenant),
+      listBreaks(db, {
+        ...filter,
+        kinds: kind === undefined ? undefined : [kind],
+        status: view === "closed" ? view : "open",
+        snoozed: view === "snoozed" || undefined,
+        newestFirst: view === "closed",
+      }),
+    ]);
+    const sources = [...config.providers, ...config.banks].filter((each) => each.tenant === tenant);
+    const tabs = VIEWS.map((each) => ({
+      label: inWords(each),
+      href: href("/breaks", { kind, source, severity, q, view: each === "open" ? null : each }),
+      current: each === view,
+    }));
+    return (
+      <Page title="Breaks" lead={leadOf(counts)} aside={<Tabs label="Which breaks" tabs={tabs} />}>
+        <QueueFilters query={query} counts={counts} sources={sources.map(({ name }) => name)} />
+        {data.length === 0 ? <Nothing {...query} /> : <Queue breaks={data} next={next} />}
+      </Page>
+    );
+  });
+}
+
+const totalOf = (counts: Counts) => counts.reduce((total, { count }) => total + count, 0);
+
+function leadOf(counts: Counts): string {
+  const notices = totalOf(counts.filter(({ severity }) => severity === "notice"));
+  if (counts.length === 0) return "None is open.";
+  return `${grouped(totalOf(counts))} open, including ${counted(notices, "notice")}.`;
+}
+
+function QueueFilters(props: { query: Query; counts: Counts; sources: string[] }) {
+  const { query, counts, sources } = props;
+  const kinds = [...new Set([...counts.map(({ kind }) => kind), query.kind ?? []].flat())].map(
+    (kind) => {
+      const open = totalOf(counts.filter((each) => each.kind === kind));
+      return [kind, `${inWords(kind)} (${grouped(open)})`] as const;
+    },
+  );
+  const all = ["", "All"] as const;
+  const severities = [all, ["page", "Pages"], ["notice", "Notices"]] as const;
+  return (
+    <Filters>
+      {query.view !== "open" && <Hidden name="view" value={query.view} />}
+      <Select name="kind" label="Kind" options={[all, ...kinds]} />
+      <Select name="source" label="Source" options={[all, ...sources]} />
+      <Select name="severity" label="Severity" options={severities} />
+      <Field name="q" label="Containing" />
+    </Filters>
+  );
+}
+
+function Nothing({ view, kind, source, severity, q }: Query) {
+  if (kind ?? source ?? severity ?? q) return <Empty title="No break fits these filters" />;
+  if (view !== "open") return <Empty title={`No break is ${view}`} />;
+  return <Empty title="Nothing to put right">A difference shows here once a check finds it.</Empty>;
+}
+
+const COLUMNS: Column<Break>[] = [
+  {
+    label: "Break",
+    cell: ({ id, kind, summary }) => (
+      <>
+        <a href={`/breaks/${id}`}>
+          {inWords(kind)} {id}
+        </a>
+        <p>{summary}</p>
+      </>
+    ),
+  },
+  { label: "State", cell: (each) => <StateBadge of={each} /> },
+  { label: "Source", cell: ({ source }) => source },
+  { label: "Opened", cell: ({ opened_at }) => <Ago at={opened_at} /> },
+  { label: "Amount", cell: (each) => <Money {...each} />, numeric: true },
+];
+
+const CHOOSE: Column<Break> = {
+  label: "Choose",
+  cell: ({ id }) => <Checkbox name="breaks" value={id} label={`Choose break ${id}`} bare />,
+};
+
+function Queue({ breaks, next }: { breaks: Break[]; next: string | null }) {
+  const acts = useRole("write");
+  const columns = acts ? [CHOOSE, ...COLUMNS] : COLUMNS;
+  const table = (
+    <Panel>
+      <Table label="Breaks" rows={breaks} columns={columns} next={next} />
+    </Panel>
+  );
+  if (!acts) return table;
+  return (
+    <Form action="/actions" name="bulk">
+      {table}
+      <Bulk breaks={breaks} />
+    </Form>
+  );
+}
+
+function Bulk({ breaks }: { breaks: Break[] }) {
+  const closes = useRole("admin");
+  const taken = new Set(breaks.flatMap(actionsFor));
+  const actions = ACTION_NAMES.filter((name) => taken.has(name) && (closes || name !== "close"));
+  const options = actions.map((name) => [name, LABELS[name]] as const);
+  const toAccount = taken.has("book") || taken.has("assign");
+  return (
+    <Panel title="With the chosen breaks">
+      <Once />
+      <Checkbox
+        name="breaks"
+        value={breaks.map(({ id }) => id).join()}
+        label={`Choose all ${breaks.length} on this page`}
+      />
+      <Row>
+        <Select name="action" label="Action" value="comment" options={options} />
+        {toAccount && <Field name="account" label="Account, to book or assign" />}
+        {taken.has("snooze") && <Duration />}
+      </Row>
+      {taken.has("match") && (
+        <Checkbox name="suggested" label="Match each with its suggestion, not all together" />
+      )}
+      {toAccount && <OpenAccount />}
+      <Field name="reason" label="Why" required />
+      <Button>Apply</Button>
+    </Panel>
+  );
+}

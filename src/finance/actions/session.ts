@@ -1,0 +1,71 @@
+import type { Actor } from "../../access/actor.ts";
+import { permits, type Role } from "../../access/roles.ts";
+import { wakeMatching } from "../../inbox/jobs.ts";
+import { concludeMatching } from "../../matching/match.ts";
+import type { BankSource, Sources } from "../../matching/settings.ts";
+import { sendPages } from "../../paging/deliver.ts";
+import type { PagingContext } from "../../paging/pagers.ts";
+import type { Database } from "../../platform/database.ts";
+import type { Queues } from "../../platform/queues.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import { awaitStandby } from "../../platform/standby.ts";
+import type { FinanceSettings } from "../settings.ts";
+import { type Action, type ActionRow, viewAction } from "./records.ts";
+import type { Scene } from "./steps.ts";
+
+export interface ActionContext extends PagingContext {
+  db: Database;
+  queues: Queues;
+  config: PagingContext["config"] & Sources & { finance: FinanceSettings };
+}
+
+export interface Outcome {
+  row: ActionRow;
+  /** The banks whose matches changed. */
+  banks?: BankSource[];
+}
+
+export function sourcesOf({ banks, providers }: Sources, tenant: string): Sources {
+  const own = (source: { tenant: string }) => source.tenant === tenant;
+  return { banks: banks.filter(own), providers: providers.filter(own) };
+}
+
+/** Runs `work` in a transaction, after any other action of the tenant has finished. */
+export async function inTurn(
+  context: ActionContext,
+  { tenant, role }: Actor,
+  needed: Role,
+  work: (scene: Scene) => Promise<Outcome>,
+): Promise<Action> {
+  if (!permits(role, needed)) {
+    const message = `This needs a key with the ${needed} role, and this key has ${role}.`;
+    throw new Refusal("forbidden", message, { status: 403 });
+  }
+  const { db, config, queues, log } = context;
+  const sources = sourcesOf(config, tenant);
+  const { row, banks = [] } = await db.transaction(async (tx) => {
+    await tx.query("select pg_advisory_xact_lock(hashtext('tallyhook.actions'), hashtext($1))", [
+      tenant,
+    ]);
+    // A repeat only reads.
+    await awaitStandby(tx);
+    return work({ tx, tenant, finance: config.finance, ...sources });
+  });
+  for (const bank of banks) {
+    // The action stands whatever happens here, and the next matching does this too.
+    await concludeMatching({ db, ...sources }, bank).catch((err: unknown) =>
+      log.warn({ err, bank: bank.name }, "breaks were not brought up to date"),
+    );
+  }
+  if (row.status === "done" && Object.keys(row.moves).length + banks.length > 0) {
+    wakeMatching({ queues, banks: sources.banks }, tenant);
+  }
+  return viewAction(row);
+}
+
+/** Resolves or quiets pages now. It never fails: the scheduler would do the same shortly. */
+export async function tellPagers(context: ActionContext): Promise<void> {
+  await sendPages(context.db, context).catch((err: unknown) =>
+    context.log.warn({ err }, "pages were not sent"),
+  );
+}
