@@ -50,6 +50,14 @@ export async function finishPeriod(db: Sql, name: string, succeeded: boolean): P
     .where(eq(duties.name, name));
 }
 
+/** Counts a failure and lets the lease run out, so that the same period is claimed again. */
+export async function abandonPeriod(db: Sql, name: string): Promise<void> {
+  await db.orm
+    .update(duties)
+    .set({ failures: sql`failures + 1` })
+    .where(eq(duties.name, name));
+}
+
 export async function findFailingDuties(db: Sql): Promise<Finding[]> {
   // A duty that left the configuration is never claimed again, and must not page for ever.
   const failing = sql`failures >= ${FAILURES_TO_PAGE} and due_at > now() - interval '1 hour'`;

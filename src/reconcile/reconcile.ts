@@ -37,6 +37,7 @@ export interface Reconciliation {
 }
 
 const FINDINGS_SHOWN_MAX = 20;
+const ATTEMPTS_MAX = 3;
 
 /** Runs the four checks, updates the breaks and sends pages. Throws if the primary is away. */
 export async function reconcile(
@@ -46,7 +47,7 @@ export async function reconcile(
   const { db, replica } = context;
   const matchingError = await matchBanks(context);
   // Read before the run starts, so that the replica has everything that the anchor names.
-  const anchors = await inspectAnchors(db, context.config.anchors, new Date()).catch(describeError);
+  const anchors = await attempt(db, () => inspectAnchors(db, context.config.anchors, new Date()));
   const run = await startRun(db, { fullPass: full, onReplica: replica !== undefined });
   const examination = await examineBooks(
     context,
@@ -95,9 +96,8 @@ async function matchBanks({ db, config }: CheckContext): Promise<string | undefi
   const { banks, providers } = config;
   let failure: string | undefined;
   for (const bank of banks) {
-    await matchBank({ db, banks, providers }, bank).catch((error: unknown) => {
-      failure ??= `matching ${bank.name} failed: ${describeError(error)}`;
-    });
+    const result = await attempt(db, () => matchBank({ db, banks, providers }, bank));
+    if (typeof result === "string") failure ??= `matching ${bank.name} failed: ${result}`;
   }
   return failure;
 }
@@ -109,16 +109,31 @@ async function examineBooks(
 ): Promise<Examination> {
   const { db, replica, config } = context;
   let full = false;
-  try {
+  const result = await attempt(db, async () => {
     if (replica) await awaitReplica(replica, run, config.checks.replica_wait_seconds);
     full = run.fullPass;
-    return await (replica ?? db).snapshot((sql) =>
+    return (replica ?? db).snapshot((sql) =>
       examine(sql, context, { full, anchor, now: new Date(run.startedAt) }),
     );
-  } catch (error) {
-    const failed = { error: describeError(error) };
-    const results = { zero_sum: failed, projection: failed, chains: failed, external: failed };
-    return { full, transactions: 0, results };
+  });
+  if (typeof result !== "string") return result;
+  const failed = { error: result };
+  const results = { zero_sum: failed, projection: failed, chains: failed, external: failed };
+  return { full, transactions: 0, results };
+}
+
+/**
+ * Gives a step's result, or why it failed, which pages. One lost connection is not worth that, so the
+ * step is tried again. If the primary is away this throws, and the outage has its own grace.
+ */
+async function attempt<T>(db: Sql, step: () => Promise<T>): Promise<T | string> {
+  for (let count = 1; ; count += 1) {
+    try {
+      return await step();
+    } catch (error) {
+      if (!isOutage(error) || count === ATTEMPTS_MAX) return describeError(error);
+      await db.query("select 1");
+    }
   }
 }
 

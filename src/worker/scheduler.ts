@@ -3,7 +3,14 @@ import { DATABASE_UNREACHABLE, pageDirectly, resolveDirectly } from "../paging/d
 import type { PagingContext } from "../paging/pagers.ts";
 import type { Database } from "../platform/database.ts";
 import { withDeadline } from "../platform/deadline.ts";
-import { claimPeriod, finishPeriod, proveWritable, renewLease } from "../reconcile/duties.ts";
+import { isOutage } from "../platform/outage.ts";
+import {
+  abandonPeriod,
+  claimPeriod,
+  finishPeriod,
+  proveWritable,
+  renewLease,
+} from "../reconcile/duties.ts";
 import type { CheckSettings } from "../reconcile/settings.ts";
 import type { Duty } from "./duty.ts";
 
@@ -62,8 +69,10 @@ function runnerOf({ db, log }: Context, duty: Duty) {
       try {
         await duty.run();
       } catch (err) {
-        succeeded = false;
         log.error({ err, duty: duty.name }, "duty failed");
+        // Or a failover at night would cost the day's full pass.
+        if (isOutage(err)) return await abandonPeriod(db, duty.name);
+        succeeded = false;
       }
       await finishPeriod(db, duty.name, succeeded);
     } finally {

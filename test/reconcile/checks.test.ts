@@ -37,6 +37,21 @@ const shiftEntry = ({ chain, sequence }, by) =>
 const editKey = ({ id }) => `update tallyhook.transactions set key = key || '!' where id = '${id}'`;
 const findingsOf = (report) => report.checks.flatMap((check) => check.findings);
 
+test("a connection lost once during the checks pages nobody, and one lost each time does", async () => {
+  const { db, pager, context } = await checkedLedger();
+  const losing = (times) => ({
+    ...context,
+    db: Object.assign(Object.create(db), {
+      snapshot: (work) =>
+        times-- > 0 ? Promise.reject(new Error("Connection terminated")) : db.snapshot(work),
+    }),
+  });
+  assert.equal((await reconcile(losing(1))).outcome, "clean");
+  assert.deepEqual(pager.actions(), []);
+  assert.equal((await reconcile(losing(Infinity))).outcome, "could_not_check");
+  assert.deepEqual(pager.actions(), ["trigger check_failed"]);
+});
+
 test("a clean day pages nobody, reads only what is new, and pings the dead man", async () => {
   const deadMan = await mockPager();
   const { db, pager, check } = await checkedLedger({ checks: { dead_man_url: deadMan.url } });

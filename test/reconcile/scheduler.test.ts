@@ -58,6 +58,20 @@ test("a period is claimed again only if its scheduler died, and a missed one is 
   assert.deepEqual([await claim(2), await claim(1), await claim(5)], [false, false, true]);
 });
 
+test("a duty that an outage broke runs again in its period, and one that failed does not", async () => {
+  const errors = { cut: new Error("Connection terminated unexpectedly"), wrong: new Error("no") };
+  const runs = { cut: 0, wrong: 0 };
+  const duties = Object.entries(errors).map(([name, error]) => ({
+    name,
+    cron: "0 0 1 7 *",
+    run: () => ((runs[name] += 1), Promise.reject(error)),
+  }));
+  await startScheduler(context, duties).stop();
+  await db.query("update tallyhook.duties set leased_until = now() where leased_until is not null");
+  await startScheduler(context, duties).stop();
+  assert.deepEqual(runs, { cut: 2, wrong: 1 });
+});
+
 test("an unreachable database pages once, and resolves when it answers", async () => {
   const pager = await mockPager();
   const paging = pagingSettings.parse([pager.settings()]);
