@@ -394,7 +394,9 @@ CREATE TABLE "tallyhook"."bank_matches" (
 	"note" text NOT NULL,
 	"currency" text NOT NULL,
 	"excess_minor" bigint,
-	"matched_at" timestamp with time zone DEFAULT now() NOT NULL
+	"matched_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"first_date" date DEFAULT '-infinity' NOT NULL,
+	"last_date" date DEFAULT 'infinity' NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."bank_rejections" (
@@ -656,6 +658,7 @@ CREATE INDEX "bank_lines_naming" ON "tallyhook"."bank_lines" USING btree ("sourc
 CREATE INDEX "bank_lines_reference" ON "tallyhook"."bank_lines" USING btree ("bank_reference") WHERE state = 'matched' and bank_reference is not null;--> statement-breakpoint
 CREATE INDEX "bank_lines_tentative" ON "tallyhook"."bank_lines" USING btree ("source","tried_at") WHERE state = 'tentative';--> statement-breakpoint
 CREATE INDEX "bank_matches_source_index" ON "tallyhook"."bank_matches" USING btree ("source") WHERE excess_minor is not null;--> statement-breakpoint
+CREATE INDEX "bank_matches_source_last_date_first_date_index" ON "tallyhook"."bank_matches" USING btree ("source","last_date","first_date");--> statement-breakpoint
 CREATE INDEX "bank_rejections_digest_index" ON "tallyhook"."bank_rejections" USING btree ("digest") WHERE not applied;--> statement-breakpoint
 CREATE UNIQUE INDEX "bank_statements_source_digest_index" ON "tallyhook"."bank_statements" USING btree ("source","digest");--> statement-breakpoint
 CREATE INDEX "links_source_unreported_at_index" ON "tallyhook"."links" USING btree ("source","unreported_at") WHERE "tallyhook"."links"."unreported_at" is not null;--> statement-breakpoint

@@ -50,6 +50,12 @@ create trigger append_only
   for each statement execute function tallyhook.refuse_change();
 create trigger append_only before update or delete or truncate on tallyhook.requests
   for each statement execute function tallyhook.refuse_change();
+create trigger append_only before update or delete or truncate on tallyhook.closes
+  for each statement execute function tallyhook.refuse_change();
+create trigger append_only before update or delete or truncate on tallyhook.closed_items
+  for each statement execute function tallyhook.refuse_change();
+create trigger append_only before update or delete or truncate on tallyhook.closed_payouts
+  for each statement execute function tallyhook.refuse_change();
 create trigger append_only before update of chain or delete or truncate on tallyhook.chain_heads
   for each statement execute function tallyhook.refuse_change();
 
@@ -536,7 +542,8 @@ begin
       select *, case when effective_at <= up_to then 1 else -1 end as sign
       from tallyhook.entry_totals as lagging
       where lagging.account_id = id and lag > 0 and lag = class
-        and effective_at >= case when class = 22 then '-infinity' else up_to - reach end
+        and effective_at >= case when recorded_by <= up_to then up_to
+          when class = 22 then '-infinity' else up_to - reach end
         and effective_at <= case when class = 22 then 'infinity' else up_to + reach end
         and (effective_at <= up_to and lagging.recorded_at <= recorded_by)
           <> (lagging.recorded_at <= cut)

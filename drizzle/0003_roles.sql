@@ -41,6 +41,8 @@ begin
       tallyhook.chain_heads, tallyhook.transaction_records, tallyhook.entry_totals from %1$s;
     revoke update, delete on tallyhook.transactions, tallyhook.entries, tallyhook.accounts,
       tallyhook.floor_groups, tallyhook.requests from %1$s;
+    revoke update, delete on tallyhook.closes, tallyhook.closed_items, tallyhook.closed_payouts
+      from %1$s;
     revoke update on tallyhook.responses from %1$s;
     revoke delete on tallyhook.anchor_copies from %1$s;
     grant update (sequence, hash, recorded_at, outbox) on tallyhook.chain_heads to %1$s;

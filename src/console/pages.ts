@@ -3,6 +3,9 @@ import { addBreakPages } from "./breaks/pages.ts";
 import { addAnchorPages } from "./anchors/anchors.tsx";
 import { addEventPages } from "./events/events.tsx";
 import { addFilePages } from "./files/files.tsx";
+import { addAccountPages } from "./finance/accounts.tsx";
+import { addClosePage } from "./finance/close.tsx";
+import { addReportPages } from "./finance/reports.tsx";
 import { addOverviewPage } from "./overview/overview.tsx";
 import { addSearchPage } from "./search/search.tsx";
 import type { Site } from "./site.tsx";
@@ -11,7 +14,9 @@ import type { Site } from "./site.tsx";
 export function addPages(site: Site, service: Service): void {
   addOverviewPage(site, service);
   addBreakPages(site, service);
-  // accounts, reports, close
+  addAccountPages(site, service);
+  addReportPages(site, service);
+  addClosePage(site, service);
   addFilePages(site, service);
   addEventPages(site, service);
   addAnchorPages(site, service);

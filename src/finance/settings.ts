@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseAmount } from "../money/amounts.ts";
 import { minorByCurrency } from "../money/settings.ts";
-import { timingSettings } from "../platform/calendar.ts";
+import { localTime, timingSettings } from "../platform/calendar.ts";
 import { accountCode } from "../platform/source-settings.ts";
 
 /** In major units. Few currencies have a unit worth much more than a euro, and many far less. */
@@ -16,6 +16,9 @@ const tenantSettings = z
       /^(expense|revenue|equity)/,
       "must be an expense, revenue or equity account",
     ),
+    /** For the report of liabilities. Each code stands for all that are under it too. */
+    customer_accounts: z.array(accountCode.regex(/^liability/, "must be a liability")),
+    cash_accounts: z.array(accountCode.regex(/^asset/, "must be an asset")),
   })
   .partial();
 
@@ -28,6 +31,18 @@ export type FinanceSettings = z.output<typeof financeSettings>;
 
 export function timezoneOf(finance: FinanceSettings, tenant: string): string {
   return finance.tenants[tenant]?.timezone ?? finance.timezone ?? "UTC";
+}
+
+export function todayOf(finance: FinanceSettings, tenant: string): string {
+  return localTime(timezoneOf(finance, tenant), new Date()).date;
+}
+
+export function coverAccountsOf(finance: FinanceSettings, tenant: string) {
+  const own = finance.tenants[tenant];
+  return {
+    customers: own?.customer_accounts ?? finance.customer_accounts ?? ["liability"],
+    cash: own?.cash_accounts ?? finance.cash_accounts,
+  };
 }
 
 export function writeOffAccountOf(finance: FinanceSettings, tenant: string): string {

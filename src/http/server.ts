@@ -4,6 +4,7 @@ import type { Service } from "../service/service.ts";
 import { type Api, createApi } from "./api.ts";
 import { addBreakRoutes } from "./break-routes.ts";
 import { addFileRoutes } from "./file-routes.ts";
+import { addFinanceRoutes } from "./finance-routes.ts";
 import { addInboxRoutes } from "./inbox-routes.ts";
 import { addKeyRoutes } from "./key-routes.ts";
 import { addLedgerRoutes } from "./ledger-routes.ts";
@@ -22,6 +23,7 @@ export async function createServer(service: Service): Promise<Api> {
   addLedgerRoutes(app, service);
   addKeyRoutes(app, service);
   addBreakRoutes(app, service);
+  addFinanceRoutes(app, service);
   addInboxRoutes(app, service);
   addOverviewRoutes(app, service);
   addStreamRoutes(app, service);

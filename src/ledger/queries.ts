@@ -60,7 +60,11 @@ export function toPage<Row>(
 ): Page<Row> {
   const data = rows.slice(0, limit);
   if (rows.length <= limit) return { data, next: null };
-  return { data, next: Buffer.from(JSON.stringify(placeOf(data.at(-1)!))).toString("base64url") };
+  return { data, next: writeCursor(placeOf(data.at(-1)!)) };
+}
+
+export function writeCursor(place: unknown): string {
+  return Buffer.from(JSON.stringify(place)).toString("base64url");
 }
 
 export function readCursor<Place>(schema: z.ZodType<Place>, cursor?: string): Place | undefined {

@@ -1,9 +1,9 @@
 import type { Sql } from "../platform/database.ts";
 import { startDateOf } from "../platform/start.ts";
+import { LINE_DAY } from "./lines.ts";
 import { accountsOf, type BankSource } from "./settings.ts";
 
-// A line may bear any date, and is in the balance of the statement that shows it all the same.
-const IS_EARLIER = "least(greatest(line.date, first_date), last_date) < $2::date";
+const IS_EARLIER = `${LINE_DAY} < $2::date`;
 
 /** Puts aside the unmatched lines from before the source's start. Lock the source first. */
 export async function setAsideEarlierLines(tx: Sql, bank: BankSource): Promise<void> {
@@ -12,7 +12,8 @@ export async function setAsideEarlierLines(tx: Sql, bank: BankSource): Promise<v
   await tx.query(
     `update tallyhook.bank_lines as line set state = 'earlier', names = null, expected_minor = null
      where source = $1 and state in ('new', 'unnamed', 'open') and match_id is null and exists (
-       select from tallyhook.bank_statements where id = statement_id and ${IS_EARLIER} offset 0)`,
+       select from tallyhook.bank_statements as statement
+       where id = statement_id and ${IS_EARLIER} offset 0)`,
     [bank.name, startDate],
   );
 }
@@ -22,7 +23,8 @@ export async function restoreLaterLines(tx: Sql, bank: BankSource): Promise<void
   await tx.query(
     `update tallyhook.bank_lines as line set state = 'new'
      where source = $1 and state = 'earlier' and not exists (
-       select from tallyhook.bank_statements where id = statement_id and ${IS_EARLIER} offset 0)`,
+       select from tallyhook.bank_statements as statement
+       where id = statement_id and ${IS_EARLIER} offset 0)`,
     [bank.name, startDateOf(bank)],
   );
 }

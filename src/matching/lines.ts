@@ -5,6 +5,9 @@ import type { LineState, Reason } from "./tables.ts";
 
 type Member = Line["details"][number];
 
+/** A `line` may bear any date, and is in the balance of the `statement` that shows it all the same. */
+export const LINE_DAY = "least(greatest(line.date, statement.first_date), statement.last_date)";
+
 /** A stored line, as matching sees it. */
 export interface BankLine extends Particulars {
   id: string;

@@ -70,7 +70,11 @@ function unseen({ bank }: Outlook, item: Item): Finding {
 }
 
 /** The books may start with the bank's opening balance, in one entry or in all that came before. */
-async function findOpeningEntries(sql: Sql, source: string, proofs: Proof[]): Promise<string[]> {
+export async function findOpeningEntries(
+  sql: Sql,
+  source: string,
+  proofs: Pick<Proof, "currency" | "run">[],
+): Promise<string[]> {
   const ids: string[] = [];
   for (const { currency, run } of proofs) {
     const [first] = run;

@@ -2,9 +2,10 @@ import { newId } from "../ledger/ids.ts";
 import type { Booking } from "../ledger/bookings.ts";
 import { Families } from "../ledger/families.ts";
 import { legsOf } from "../ledger/transaction.ts";
+import { localTime } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import { findWaitingAmounts, insertItems, type Item, readItems } from "./items.ts";
-import { allKeys, type BankLine, particularsOf, toJson } from "./lines.ts";
+import { allKeys, type BankLine, LINE_DAY, particularsOf, toJson } from "./lines.ts";
 import type { BankSource } from "./settings.ts";
 import { type Match, type Posting, settle, unsettle } from "./settlement.ts";
 import { type LineState, TENTATIVE_REASONS } from "./tables.ts";
@@ -183,13 +184,23 @@ export class Round {
       match,
       ...settle(this.#bank, match, id),
     }));
-    const rows = all.map(({ id, match: { reason, note, lines, items }, excessMinor }) => ({
-      id,
-      reason,
-      note,
-      currency: (lines[0] ?? items[0])?.currency,
-      excess: excessMinor?.toString(),
-    }));
+    const { date: today } = localTime(this.#bank.timezone, new Date());
+    const rows = all.map(
+      ({ id, match: { reason, note, lines, items }, postings, excessMinor }) => ({
+        id,
+        reason,
+        note,
+        currency: (lines[0] ?? items[0])?.currency,
+        excess: excessMinor?.toString(),
+        dates: [
+          ...items
+            .filter(({ kind }) => kind === "entry" && reason !== "return")
+            .map(({ date }) => date),
+          // Nothing is booked with a date that is still to come.
+          ...postings.flatMap(({ entry: { date } }) => (date > today ? [today, date] : date)),
+        ],
+      }),
+    );
     const claims = all.flatMap(({ id, match }) =>
       match.items
         .filter(({ kind }) => kind !== "hold" && match.reason !== "return")
@@ -201,9 +212,19 @@ export class Round {
          from unnest($3::bigint[], $4::uuid[]) as claim (id, match_id)
          where item.id = claim.id and item.id = any($3::bigint[])
        )
-       insert into tallyhook.bank_matches (source, id, reason, note, currency, excess_minor)
-       select $1, * from json_to_recordset($2)
-         as match (id uuid, reason text, note text, currency text, excess bigint)`,
+       insert into tallyhook.bank_matches (source, id, reason, note, currency, excess_minor,
+                                           first_date, last_date)
+       select $1, id, reason, note, currency, excess, span.* from json_to_recordset($2)
+         as match (id uuid, reason text, note text, currency text, excess bigint, dates date[]),
+       lateral (
+         select coalesce(min(day), '-infinity'), coalesce(max(day), 'infinity') from (
+           select unnest(dates) as day
+           union all
+           select (select ${LINE_DAY} from tallyhook.bank_statements as statement
+                   where id = statement_id)
+           from tallyhook.bank_lines as line where match_id = match.id
+         ) as days
+       ) as span`,
       [
         this.#bank.name,
         toJson(rows),

@@ -227,11 +227,15 @@ export const bankMatches = tallyhook.table(
     /** What a hold could not absorb, and went to suspense. */
     excessMinor: minor(),
     matchedAt: instant().notNull().defaultNow(),
+    /** Its lines and entries lie within these days, so a reconciliation of other days skips it. */
+    firstDate: date().notNull().default("-infinity"),
+    lastDate: date().notNull().default("infinity"),
   },
   (table) => [
     index()
       .on(table.source)
       .where(sql`excess_minor is not null`),
+    index().on(table.source, table.lastDate, table.firstDate),
   ],
 );
 

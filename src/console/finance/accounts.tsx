@@ -1,0 +1,97 @@
+import { accountStatement } from "../../finance/reports/account-statement.ts";
+import { filters } from "../../finance/reports/report.ts";
+import { asOf, paging, readReport } from "../../finance/reports/reports.ts";
+import { accountsQuery } from "../../ledger/queries.ts";
+import type { BalanceView } from "../../ledger/views.ts";
+import type { Service } from "../../service/service.ts";
+import { Field, Filters, Hidden, LinkButton } from "../kit/form.tsx";
+import { Facts, Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { href, inWords, Money } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { AccountLink, PeriodBadge, Sheet, STATEMENT_PATH } from "./sheet.tsx";
+
+const AMOUNTS = ["posted", "pending_in", "pending_out", "available"] as const;
+
+const listQuery = accountsQuery
+  .omit({ account: true })
+  .extend({ currency: filters.shape.currency });
+const statementQuery = filters
+  .omit({ source: true })
+  .required({ currency: true })
+  .extend({ as_of: asOf, ...paging.shape });
+
+export function addAccountPages(site: Site, service: Service): void {
+  site.page("/accounts", { section: "Accounts", query: listQuery }, async ({ key, query }) => {
+    const { data, next } = await service.ledger.balances(key.tenant, query);
+    return (
+      <Page title="Accounts" lead="Balances now, positive on each account's normal side.">
+        <Filters>
+          <Field name="prefix" label="Code starts with" placeholder="liability:wallet" />
+          <Field name="currency" label="Currency" placeholder="All" />
+        </Filters>
+        <Table
+          label="Accounts"
+          rows={data}
+          next={next}
+          empty={query.prefix || query.currency ? "No account fits." : "There are no accounts yet."}
+          columns={[
+            {
+              label: "Account",
+              main: true,
+              cell: ({ account, currency }) => (
+                <AccountLink account={account} currency={currency} />
+              ),
+            },
+            ...AMOUNTS.map((name) => ({
+              label: inWords(name),
+              numeric: true,
+              cell: (row: BalanceView) =>
+                name.startsWith("pending") && row[name] === "0" ? null : (
+                  <Money amount={row[name]} currency={row.currency} />
+                ),
+            })),
+          ]}
+        />
+      </Page>
+    );
+  });
+
+  site.page(STATEMENT_PATH, { query: statementQuery }, async ({ key, query }) => {
+    const { account, currency } = query;
+    const page = await readReport(service, key.tenant, accountStatement, query);
+    const [now] = (await service.ledger.balances(key.tenant, { account, currency })).data;
+    const amounts = AMOUNTS.map(
+      (name) =>
+        [inWords(name), <Money amount={now?.[name] ?? null} currency={currency} />] as const,
+    );
+    const { from, as_of } = page;
+    return (
+      <Page
+        title={account}
+        lead={`Its statement in ${currency}. Days end in ${page.timezone}.`}
+        aside={
+          <>
+            <PeriodBadge page={page} />
+            <LinkButton
+              href={href("/reports/account-statement.csv", { account, currency, from, as_of })}
+            >
+              Download CSV
+            </LinkButton>
+          </>
+        }
+      >
+        <Panel title="Now">
+          <Facts of={Object.fromEntries(amounts)} />
+        </Panel>
+        <Filters>
+          <Hidden name="account" value={account} />
+          <Hidden name="currency" value={currency} />
+          <Field name="from" label="From" type="date" value={from} />
+          <Field name="as_of" label="Through" type="date" value={as_of} />
+        </Filters>
+        <Sheet columns={accountStatement.columns} page={page} />
+      </Page>
+    );
+  });
+}

@@ -1,0 +1,119 @@
+import { z } from "zod";
+import {
+  checkClose,
+  type Close,
+  closeBooks,
+  closeRequest,
+  dayToClose,
+  listCloses,
+} from "../../finance/close/close.ts";
+import type { Outstanding } from "../../finance/close/outstanding.ts";
+import { timezoneOf } from "../../finance/settings.ts";
+import { Refusal } from "../../platform/refusal.ts";
+import type { Service } from "../../service/service.ts";
+import { Button, Checkbox, Field, Filters, Form, Hidden, useRole } from "../kit/form.tsx";
+import { Notice, Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { href, Time } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+
+const confirmed = closeRequest.extend({ confirmation: z.literal("true") });
+
+export function addClosePage(site: Site, service: Service): void {
+  const query = closeRequest.pick({ through: true }).partial();
+  site.page("/close", { section: "Close", query }, async ({ key: { tenant }, query }) => {
+    const through = query.through ?? (await dayToClose(service, tenant));
+    const outstanding = through && (await checkClose(service, tenant, through).catch(asAnswer));
+    const closes = await listCloses(service.db, tenant);
+    return (
+      <Page
+        title="Close the books"
+        lead={`Days end in ${timezoneOf(service.config.finance, tenant)}. What comes after a close keeps its date and counts in the open period.`}
+      >
+        <Filters submit="Check">
+          <Field name="through" label="Through" type="date" value={through} required />
+        </Filters>
+        {outstanding instanceof Refusal && <Notice tone="warn">{outstanding.message}</Notice>}
+        {through && Array.isArray(outstanding) && (
+          <Closing through={through} outstanding={outstanding} />
+        )}
+        <Panel title="Closed periods">
+          <Closes closes={closes} />
+        </Panel>
+      </Page>
+    );
+  });
+
+  site.action("/close", { role: "admin", input: confirmed }, async ({ key, input }) => {
+    const { through } = await closeBooks(service, key, input);
+    return { message: `The books are closed through ${through}.`, to: "/close" };
+  });
+}
+
+function asAnswer(error: unknown): Refusal {
+  if (error instanceof Refusal && error.field === "through") return error;
+  throw error;
+}
+
+function Closing({ through, outstanding }: { through: string; outstanding: Outstanding[] }) {
+  const blocked = outstanding.length > 0;
+  return (
+    <Panel title={blocked ? `Outstanding for ${through}` : `Nothing is outstanding for ${through}`}>
+      {blocked && (
+        <ul>
+          {outstanding.map(({ kind, summary }) => (
+            <li>
+              {summary}{" "}
+              {kind.startsWith("events") ? (
+                <a href="/events">See events</a>
+              ) : (
+                <a href="/files">See files</a>
+              )}
+            </li>
+          ))}
+        </ul>
+      )}
+      <p>
+        <a href={href("/reports", { as_of: through })}>Read the reports as of {through}</a> first.
+        {!useRole("admin") && " Closing needs a key with the admin role."}
+      </p>
+      <Form action="/close" role="admin" {...(blocked && { fold: "Close all the same" })}>
+        <Hidden name="through" value={through} />
+        {blocked && (
+          <Field
+            name="despite"
+            label="Why"
+            hint="Kept with the close, beside what was outstanding."
+            required
+          />
+        )}
+        <Checkbox name="confirmation" label="I know that a close cannot be undone" />
+        <Button>Close through {through}</Button>
+      </Form>
+    </Panel>
+  );
+}
+
+function Closes({ closes }: { closes: Close[] }) {
+  return (
+    <Table
+      label="Closed periods"
+      rows={closes}
+      empty="Nothing has been closed yet."
+      columns={[
+        {
+          label: "Through",
+          main: true,
+          cell: ({ through }) => <a href={href("/reports", { as_of: through })}>{through}</a>,
+        },
+        { label: "From", cell: ({ from }) => from ?? "The beginning" },
+        { label: "Closed", cell: ({ closed_at }) => <Time at={closed_at} /> },
+        { label: "By", cell: ({ closed_by }) => closed_by },
+        {
+          label: "Despite",
+          cell: ({ despite, waived }) => despite && `${waived.join(" ")} Why: ${despite}`,
+        },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,107 @@
+import { reportAsCsv } from "../../finance/export/csv.ts";
+import { journalQuery, openJournal } from "../../finance/export/journal.ts";
+import type { Report } from "../../finance/reports/report.ts";
+import { openReport, paging, queryOf, readReport, REPORTS } from "../../finance/reports/reports.ts";
+import type { Service } from "../../service/service.ts";
+import { Button, Field, Filters, LinkButton, Select } from "../kit/form.tsx";
+import { Page, Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { href } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+import { PeriodBadge, Sheet } from "./sheet.tsx";
+
+const needsAccount = (report: Report) => "account" in report.filters.shape;
+
+export function addReportPages(site: Site, service: Service): void {
+  site.page(
+    "/reports",
+    { section: "Reports", query: journalQuery.pick({ as_of: true }) },
+    ({ query }) => (
+      <Page
+        title="Reports"
+        lead="Each is as of the end of a day. Once that day is closed, it never changes."
+      >
+        <Filters>
+          <Field name="as_of" label="As of" type="date" />
+        </Filters>
+        <Table
+          label="Reports"
+          rows={Object.entries(REPORTS)}
+          columns={[
+            {
+              label: "Report",
+              main: true,
+              cell: ([name, report]) => (
+                <a href={needsAccount(report) ? "/accounts" : href(`/reports/${name}`, query)}>
+                  {report.title}
+                </a>
+              ),
+            },
+            { label: "Shows", cell: ([, { summary }]) => summary },
+          ]}
+        />
+        <Panel title="Journal">
+          <p class="muted">Everything that was posted, for a spreadsheet or another ledger.</p>
+          <form class="row filters" action="/reports/journal">
+            <Field name="from" label="First day" type="date" />
+            <Field name="as_of" label="Last day" type="date" value={query.as_of} />
+            <Select name="format" label="Format" options={[["csv", "CSV"], "hledger"]} />
+            <Button quiet>Download</Button>
+          </form>
+        </Panel>
+      </Page>
+    ),
+  );
+
+  site.download("/reports/journal", { query: journalQuery }, async ({ key, query }) => ({
+    name: `${["journal", query.from, query.as_of].filter(Boolean).join("-")}.${query.format === "csv" ? "csv" : "journal"}`,
+    text: await openJournal(service, key.tenant, query),
+  }));
+
+  for (const [name, report] of Object.entries(REPORTS)) {
+    site.download(`/reports/${name}.csv`, { query: queryOf(report) }, async ({ key, query }) => {
+      const { first, pages } = await openReport(service, key.tenant, report, query);
+      return { name: `${name}-${first.as_of}.csv`, text: reportAsCsv(report, pages) };
+    });
+    if (!needsAccount(report)) addReportPage(site, service, name, report);
+  }
+}
+
+function addReportPage(site: Site, service: Service, name: string, report: Report): void {
+  const path = `/reports/${name}`;
+  site.page(path, { query: queryOf(report).extend(paging.shape) }, async ({ key, query }) => {
+    const page = await readReport(service, key.tenant, report, query);
+    const { limit: _limit, cursor: _cursor, ...filters } = query;
+    const has = (filter: string) => filter in report.filters.shape;
+    const { banks, providers } = service.config;
+    const sources = [...banks, ...providers].filter(({ tenant }) => tenant === key.tenant);
+    return (
+      <Page
+        title={report.title}
+        lead={`${report.summary} Days end in ${page.timezone}.`}
+        aside={
+          <>
+            <PeriodBadge page={page} />
+            <LinkButton href={href(`${path}.csv`, { ...filters, as_of: page.as_of })}>
+              Download CSV
+            </LinkButton>
+          </>
+        }
+      >
+        <Filters>
+          {has("from") && <Field name="from" label="From" type="date" value={page.from} />}
+          <Field name="as_of" label="As of" type="date" value={page.as_of} />
+          {has("source") && (
+            <Select
+              name="source"
+              label="Source"
+              options={[["", "All"], ...sources.map(({ name }) => name)]}
+            />
+          )}
+          {has("currency") && <Field name="currency" label="Currency" placeholder="All" />}
+        </Filters>
+        <Sheet columns={report.columns} page={page} />
+      </Page>
+    );
+  });
+}

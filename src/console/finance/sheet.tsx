@@ -1,0 +1,102 @@
+import {
+  type Columns,
+  columnsUsed,
+  type ColumnType,
+  type Row,
+} from "../../finance/reports/report.ts";
+import type { ReportPage } from "../../finance/reports/reports.ts";
+import { Panel } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Badge, grouped, href, inWords, Money, Time, Trace } from "../kit/text.tsx";
+
+export const STATEMENT_PATH = "/accounts/statement";
+
+/** A page of any report: its totals, then its rows. */
+export function Sheet({ columns, page }: { columns: Columns; page: ReportPage }) {
+  const { data, totals, next, as_of } = page;
+  const tableOf = (rows: Row[]) => {
+    const late = rows.some((row) => row.booked_on && row.booked_on !== row.date);
+    const used = columnsUsed(columns, rows);
+    return used
+      .filter(([name]) => name !== "currency" && (name !== "booked_on" || late))
+      .map(([name, type]) => ({
+        label: inWords(name),
+        numeric: type === "money" || type === "count",
+        cell: (row: Row) => <Cell type={type} value={row[name]} row={row} asOf={as_of} />,
+      }));
+  };
+  const isTotal = totals.some(({ account }) => account === "total");
+  const rows = (
+    <Table
+      label="Rows"
+      rows={data}
+      columns={tableOf(data)}
+      {...(isTotal && { totals })}
+      next={next}
+      empty="There is nothing to list."
+    />
+  );
+  if (totals.length === 0 || isTotal) return rows;
+  return (
+    <>
+      <Panel title="Totals">
+        <Table label="Totals" rows={totals} columns={tableOf(totals)} />
+      </Panel>
+      <Panel title="Details">{rows}</Panel>
+    </>
+  );
+}
+
+function Cell({
+  type,
+  value,
+  row,
+  asOf,
+}: {
+  type: ColumnType;
+  value: Row[string];
+  row: Row;
+  asOf: string;
+}) {
+  if (value == null) return null;
+  const [text, currency] = [String(value), String(row.currency ?? "")];
+  switch (type) {
+    case "money":
+      return <Money amount={text} currency={currency} />;
+    case "count":
+      return <>{grouped(text)}</>;
+    case "date":
+      return <Time at={text} />;
+    case "id":
+      return <Trace id={text} />;
+    case "break":
+      return <a href={`/breaks/${text}`}>#{text}</a>;
+    case "account":
+      return text === "total" ? (
+        <>Total</>
+      ) : (
+        <AccountLink account={text} currency={currency} as_of={asOf} />
+      );
+    case "word":
+      return isTrouble(row) ? <Badge tone="bad">{inWords(text)}</Badge> : <>{inWords(text)}</>;
+    case "text":
+      return <>{text}</>;
+  }
+}
+
+function isTrouble({ line, amount }: Row): boolean {
+  if (line === "unexplained") return amount !== "0";
+  return line === "surplus_with_providers" && String(amount).startsWith("-");
+}
+
+export function AccountLink(query: { account: string; currency: string; as_of?: string }) {
+  return (
+    <a class="id" href={href(STATEMENT_PATH, query)}>
+      {query.account}
+    </a>
+  );
+}
+
+export function PeriodBadge({ page }: { page: ReportPage }) {
+  return page.closed ? <Badge tone="good">Closed</Badge> : <Badge>Open period</Badge>;
+}

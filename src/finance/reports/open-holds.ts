@@ -1,0 +1,59 @@
+import { sql } from "drizzle-orm";
+import type { List } from "./lists.ts";
+import { REFERENCE } from "./headers.ts";
+
+/**
+ * Holds, with a row for each amount that they held. One that is closed now can have been open then
+ * only if its closing was recorded since, and a search of each chain finds where those begin.
+ */
+export const openHolds: List = {
+  name: "holds",
+  rows: ({ tenant }, { first, last }) => sql`
+    with recursive search (chain, low, high) as (
+      select chain, 0::bigint, sequence from tallyhook.chain_heads
+      union all
+      select chain, case when early then middle else low end,
+        case when early then high else middle - 1 end
+      from search, lateral (select (low + high + 1) / 2 as middle) as half, lateral (
+        select recorded_at < ${first.endsAt} and recorded_at <= ${last.recordedBy} as early
+        from tallyhook.transactions where (chain, sequence) = (search.chain, middle) offset 0
+      ) as probe
+      where low < high
+    ), candidates as (
+      select id from tallyhook.open_holds
+      union all
+      select hold_id from search, lateral (
+        select hold_id from tallyhook.transactions
+        where chain = search.chain and sequence > low and closes_hold and tenant = ${tenant}
+          and (effective_at >= ${first.endsAt} or recorded_at > ${last.recordedBy})
+        order by sequence offset 0
+      ) as closing
+      where low = high
+    )
+    select 'hold' as kind, coalesce(source, case when booked then metadata ->> 'source' end, '') as source,
+      id::text, ${sql.raw(REFERENCE)} as reference, null as description, spell.*
+    from candidates, lateral (
+      select chain, sequence, source, booked, metadata, reference,
+        (effective_at at time zone ${last.period.timezone})::date as date
+      from tallyhook.transactions
+      where id = candidates.id and tenant = ${tenant}
+        and effective_at < ${last.endsAt} and recorded_at <= ${last.recordedBy} offset 0
+    ) as hold, lateral (
+      select currency, sum(sum(debit_minor)) over days as amount_minor, date, since,
+        lead(since, 1, 'infinity') over days as until
+      from (
+        select hold.sequence, date as since
+        union all
+        select sequence,
+          greatest(date, (least(effective_at, recorded_at) at time zone ${last.period.timezone})::date)
+        from tallyhook.transactions
+        where hold_id = candidates.id and recorded_at <= ${last.recordedBy}
+      ) as step, lateral (
+        select currency, debit_minor from tallyhook.entries
+        where (chain, sequence) = (hold.chain, step.sequence)
+          and kind <> 'post' and (kind = 'hold') = (debit_minor > 0) offset 0
+      ) as entry
+      group by currency, since window days as (partition by currency order by since)
+    ) as spell
+    where amount_minor <> 0`,
+};

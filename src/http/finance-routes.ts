@@ -1,0 +1,102 @@
+import { Readable } from "node:stream";
+import { z } from "zod";
+import {
+  checkClose,
+  closeBooks,
+  closeRequest,
+  closeView,
+  listCloses,
+} from "../finance/close/close.ts";
+import { outstandingView } from "../finance/close/outstanding.ts";
+import { reportAsCsv } from "../finance/export/csv.ts";
+import { journalQuery, openJournal } from "../finance/export/journal.ts";
+import { day, type Report } from "../finance/reports/report.ts";
+import { openReport, paging, queryOf, readReport, REPORTS } from "../finance/reports/reports.ts";
+import { readCursor, toPage } from "../ledger/queries.ts";
+import type { Service } from "../service/service.ts";
+import type { Api } from "./api.ts";
+import { pageOf } from "./openapi.ts";
+
+const config = { role: "read" } as const;
+const CSV = "text/csv; charset=utf-8";
+
+const streamOf = (text: AsyncIterable<string>) => Readable.from(text, { objectMode: false });
+const textAs = (...types: string[]) =>
+  Object.fromEntries(types.map((type) => [type, { schema: z.string() }]));
+
+export function addFinanceRoutes(app: Api, service: Service): void {
+  for (const [name, report] of Object.entries(REPORTS)) addReportRoute(app, service, name, report);
+
+  const journal = {
+    summary: "Export what was posted, as CSV or for hledger",
+    querystring: journalQuery,
+    response: { 200: { description: "The journal.", content: textAs("text/csv", "text/plain") } },
+  };
+  app.get("/v1/journal", { config, schema: journal }, async ({ key, query }, reply) => {
+    const text = await openJournal(service, key.tenant, query);
+    const type = query.format === "csv" ? CSV : "text/plain; charset=utf-8";
+    return reply.type(type).send(streamOf(text) as never);
+  });
+
+  const listing = {
+    summary: "List this tenant's closes, newest first",
+    querystring: paging,
+    response: { 200: pageOf(closeView) },
+  };
+  app.get("/v1/closes", { config, schema: listing }, async ({ key, query: { limit, cursor } }) => {
+    const closes = await listCloses(service.db, key.tenant, readCursor(day, cursor), limit + 1);
+    return toPage(closes, limit, ({ through }) => through);
+  });
+
+  const check = {
+    summary: "List what a close would be refused for",
+    querystring: closeRequest.pick({ through: true }),
+    response: { 200: z.object({ data: z.array(outstandingView) }) },
+  };
+  app.get("/v1/closes/outstanding", { config, schema: check }, async ({ key, query }) => ({
+    data: await checkClose(service, key.tenant, query.through),
+  }));
+
+  const closing = {
+    summary: "Close the books through a day; asking again gives the same close",
+    body: closeRequest,
+    response: { 201: closeView },
+  };
+  app.post("/v1/closes", { config: { role: "admin" }, schema: closing }, async (request, reply) =>
+    reply.code(201).send(await closeBooks(service, request.key, request.body)),
+  );
+}
+
+function addReportRoute(app: Api, service: Service, name: string, report: Report): void {
+  const format = z.enum(["json", "csv"]).default("json").describe("CSV has every page.");
+  const schema = {
+    summary: `${report.title}. ${report.summary}`,
+    querystring: queryOf(report).extend({ ...paging.shape, format }),
+    response: {
+      200: {
+        description: report.title,
+        content: { "application/json": { schema: viewOf(report) }, ...textAs("text/csv") },
+      },
+    },
+  };
+  app.get(`/v1/reports/${name}`, { config, schema }, async ({ key, query }, reply) => {
+    if (query.format === "json") return readReport(service, key.tenant, report, query);
+    const { pages } = await openReport(service, key.tenant, report, query);
+    return reply.type(CSV).send(streamOf(reportAsCsv(report, pages)) as never);
+  });
+}
+
+function viewOf({ columns }: Report) {
+  const cells = Object.entries(columns).map(([name, type]) => {
+    const text = type === "money" ? z.string().describe("Minor units") : z.string();
+    return [name, (type === "count" ? z.int() : text).nullable()] as const;
+  });
+  const row = z.object(Object.fromEntries(cells));
+  return pageOf(row).extend({
+    as_of: z.string(),
+    from: z.string().optional(),
+    timezone: z.string(),
+    closed: z.boolean().describe("Whether the day is closed, so that this can never change."),
+    totals: z.array(row).describe("Of the whole report. Rely on those of the last page."),
+  });
+}
