@@ -11,25 +11,31 @@ export function rawPost(path, { headers, body }) {
 /**
  * Sends the requests to a port on this machine, each connection waiting for one answer before it
  * sends the next. It shares the processor with what it measures, so it reads only the status line.
- * Gives how long each answer took.
+ * Gives how long each answer took. `dueAt` gives the time before which a request must not leave, and
+ * `status` what every answer's status starts with.
  */
-export async function sendAll(port, requests, connections) {
+export async function sendAll(port, requests, connections, { dueAt = (_) => 0, status = 2 } = {}) {
   const latenciesMs = [];
   let next = 0;
   const oneConnection = () =>
     new Promise((resolve, reject) => {
       const socket = connect({ port, host: "127.0.0.1", noDelay: true });
       let sentAt;
+      const send = (request) => {
+        sentAt = performance.now();
+        socket.write(request);
+      };
       const sendNext = () => {
         if (sentAt !== undefined) latenciesMs.push(performance.now() - sentAt);
-        sentAt = performance.now();
-        if (next < requests.length) socket.write(requests[next++]);
-        else socket.end(resolve);
+        if (next === requests.length) return void socket.end(resolve);
+        const waitMs = dueAt(next) - Date.now();
+        if (waitMs > 0) setTimeout(send, waitMs, requests[next++]);
+        else send(requests[next++]);
       };
       socket.on("connect", sendNext).on("error", reject);
       socket.on("data", (bytes) => {
-        const start = bytes.toString("latin1", 0, 10);
-        if (start === "HTTP/1.1 2") sendNext();
+        const start = bytes.toString("latin1", 0, 12);
+        if (start.startsWith(`HTTP/1.1 ${status}`)) sendNext();
         else if (start.startsWith("HTTP/")) socket.destroy(new Error(bytes.toString()));
       });
     });

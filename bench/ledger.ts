@@ -2,7 +2,8 @@
 // PostgreSQL with default settings, so with synchronous_commit on. Payers are Zipfian over 100,000
 // wallets. Half the transfers have three legs (payer, payee, fee) and half two (payer, omnibus);
 // all touch one of four omnibus accounts. Each has a key, a stored response and a link in a chain.
-// Latency is for a whole call or request. Bytes are the growth of the tables and their indexes.
+// Each load is made beforehand, and follows a tenth as much to warm up. Latency is for a whole call
+// or request. Bytes are the growth of the tables and their indexes.
 //
 // `--large` compares the library on that ledger with one of 1,000,000 wallets and 10,000,000
 // entries, of which one transaction in ten is backdated by up to a minute, and times reads there.
@@ -61,22 +62,23 @@ async function measure({ db }, name, count, prepare) {
 }
 
 function librarySingly(books, name, count, clients) {
-  const post = () =>
-    books.ledger.write(
-      { tenant: CALLER.tenant, actor: CALLER.actor, key: newId() },
-      { type: "transfer", entries: books.nextEntries() },
-    );
-  return measure(books, name, count, (size) => () => drive(size, clients, post));
+  return measure(books, name, count, (size) => {
+    const calls = Array.from({ length: size }, () => ({
+      caller: { tenant: CALLER.tenant, actor: CALLER.actor, key: newId() },
+      command: { type: "transfer", entries: books.nextEntries() },
+    }));
+    return () => drive(size, clients, (n) => books.ledger.write(calls[n].caller, calls[n].command));
+  });
 }
 
 function libraryInBulk(books, name, count) {
-  return measure(
-    books,
-    name,
-    count,
-    (size) => () => books.inBulk(size, () => keyedTransfer(books)),
-  );
+  return measure(books, name, count, (size) => {
+    const bulks = Array.from({ length: Math.ceil(size / BULK) }, () => bulkOf(books));
+    return () => drive(bulks.length, 3, (n) => books.ledger.writeMany(CALLER, bulks[n]));
+  });
 }
+
+const bulkOf = (books) => Array.from({ length: BULK }, () => keyedTransfer(books));
 
 async function overHttp(books) {
   const { secret } = await createKey(books.db, { tenant: CALLER.tenant, role: "write" });
@@ -100,9 +102,7 @@ async function overHttp(books) {
     return () => sendAll(port, requests, clients);
   };
   const single = load("/v1/transactions", 1, 256, () => ({ entries: books.nextEntries() }));
-  const bulk = load("/v1/bulk", BULK, 3, () => ({
-    commands: Array.from({ length: BULK }, () => keyedTransfer(books)),
-  }));
+  const bulk = load("/v1/bulk", BULK, 3, () => ({ commands: bulkOf(books) }));
   const rows = [
     await measure(books, "HTTP, singly, 256 clients", POSTINGS / 2, single),
     await measure(books, "HTTP, bulks of 1,000", POSTINGS, bulk),
@@ -131,9 +131,9 @@ async function againstBaseline() {
   const books = await openBooks(postgres, "small", WALLETS);
   print([
     best,
-    await librarySingly(books, "library, alone", POSTINGS / 50, 1),
-    await librarySingly(books, "library, singly, 3,000 callers", POSTINGS, 3000),
     await libraryInBulk(books, "library, bulks of 1,000", POSTINGS),
+    await librarySingly(books, "library, singly, 3,000 callers", POSTINGS, 3000),
+    await librarySingly(books, "library, alone", POSTINGS / 10, 1),
     ...(await overHttp(books)),
   ]);
   await books.db.close();

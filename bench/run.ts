@@ -1,6 +1,7 @@
 // `npm run bench -- NAME [ARGUMENTS]` runs bench/NAME.ts.
 const BENCHMARKS = [
   "webhooks",
+  "storms",
   "ledger",
   "statements",
   "matching",

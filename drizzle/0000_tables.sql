@@ -129,6 +129,33 @@ CREATE TABLE "tallyhook"."closes" (
 	CONSTRAINT "closes_tenant_firstDay_unique" UNIQUE("tenant","first_day")
 );
 --> statement-breakpoint
+CREATE TABLE "tallyhook"."import_rows" (
+	"import_id" uuid NOT NULL,
+	"line" integer NOT NULL,
+	"subject" text NOT NULL,
+	"content" json NOT NULL,
+	CONSTRAINT "import_rows_import_id_line_pk" PRIMARY KEY("import_id","line")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."imports" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"tenant" text NOT NULL,
+	"kind" text NOT NULL,
+	"name" text NOT NULL,
+	"digest" text,
+	"rows" integer DEFAULT 0 NOT NULL,
+	"read_at" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "imports_tenant_digest_unique" UNIQUE("tenant","digest")
+);
+--> statement-breakpoint
+CREATE TABLE "tallyhook"."opening_balances" (
+	"tenant" text NOT NULL,
+	"account" text NOT NULL,
+	"currency" text NOT NULL,
+	"debit_minor" bigint NOT NULL,
+	CONSTRAINT "opening_balances_account_currency_tenant_pk" PRIMARY KEY("account","currency","tenant")
+);
+--> statement-breakpoint
 CREATE TABLE "tallyhook"."daily_volumes" (
 	"tenant" text NOT NULL,
 	"day" date NOT NULL,
@@ -630,6 +657,7 @@ CREATE INDEX "backlog_source_lane_id_index" ON "tallyhook"."backlog" USING btree
 CREATE INDEX "deliveries_set_aside_id_index" ON "tallyhook"."deliveries" USING btree ("set_aside","id") WHERE "tallyhook"."deliveries"."set_aside" is not null;--> statement-breakpoint
 CREATE INDEX "files_received_at_index" ON "tallyhook"."files" USING btree ("received_at") WHERE "tallyhook"."files"."status" = 'waiting';--> statement-breakpoint
 CREATE INDEX "accounts_floor_group" ON "tallyhook"."accounts" USING btree ("floor_group_id") WHERE floor_group_id is not null;--> statement-breakpoint
+CREATE INDEX "accounts_frozen" ON "tallyhook"."accounts" USING btree ("id") WHERE frozen;--> statement-breakpoint
 CREATE INDEX "accounts_pools" ON "tallyhook"."accounts" USING btree ("id") WHERE shards in (16, 32);--> statement-breakpoint
 CREATE INDEX "entries_account" ON "tallyhook"."entries" USING btree ("account_id","shard","recorded_at");--> statement-breakpoint
 CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at") WHERE lag > 0;--> statement-breakpoint

@@ -12,7 +12,7 @@ alter table tallyhook.transactions alter tenant type text collate "C",
 
 -- Posting reads an account from these indexes alone. drizzle cannot declare included columns.
 create unique index accounts_code on tallyhook.accounts (tenant, code, currency)
-  include (id, shards, allow_negative, frozen);
+  include (id, shards, allow_negative);
 alter table tallyhook.accounts drop constraint accounts_pkey, add primary key (id) include (currency);
 
 -- Large values stay in their row, under the quicker compression where the server has it.
@@ -194,7 +194,7 @@ end $$;
 
 -- Takes every lock that a batch needs, in the one order that rules out deadlock, and returns what
 -- its decisions read. Each statement sees what was committed while the one before it waited.
--- Accounts' settings change only under all 64 chain locks, so any one of them holds those still.
+-- Accounts are frozen and grouped only under all 64 chain locks, so any one of them holds that still.
 create function tallyhook.lock_ledger(
   chains smallint[],
   tenants text[], codes text[], currencies text[], chains_by_account text[],
@@ -202,51 +202,69 @@ create function tallyhook.lock_ledger(
   key_tenants text[], keys text[]
 ) returns json language plpgsql as $$
 declare
-  heads json := tallyhook.lock_chains(chains, '{}');
+  ids integer[];
+  shard_counts smallint[];
+  allow_negatives boolean[];
+  heads json;
   members json;
   locked text;
-  used_keys json;
 begin
-  if cardinality(shards_if_missing) > 0 then
-    perform tallyhook.open_accounts(
-      tenants, codes, currencies, shards_if_missing,
-      array(select shard_count > 1 from unnest(shards_if_missing) as shard_count), '{}'
-    );
-  end if;
-
-  if exists (select from tallyhook.floor_groups) then
-    select json_agg(member), tenants || array_agg(member.tenant), codes || array_agg(member.code),
-      currencies || array_agg(member.currency)
-    into members, tenants, codes, currencies
+  -- What never changes about an account is read before the locks, so that nobody waits for it. A
+  -- second turn is needed only for accounts that were missing, and for the rest of a floor group.
+  loop
+    select array_agg(coalesce(known.id, account.id)), array_agg(coalesce(known.shards, account.shards)),
+      array_agg(coalesce(known.allow_negative, account.allow_negative))
+    into ids, shard_counts, allow_negatives
     from (
-      select distinct (
-        select floor_group_id from tallyhook.accounts
-        where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency)
-      ) as group_id
-      from unnest(tenants, codes, currencies) as wanted (tenant, code, currency)
-    ) as touched
-    cross join lateral (
-      select accounts.id, accounts.tenant, code, currency, weight_bps as "weightBps",
-        group_id as "groupId", name, floor_minor::text as "floorMinor"
-      from tallyhook.accounts, tallyhook.floor_groups
-      where floor_group_id = group_id and floor_groups.id = group_id offset 0
-    ) as member;
-  end if;
+      select unnest(tenants) as tenant, unnest(codes) as code, unnest(currencies) as currency,
+        unnest(ids) as id, unnest(shard_counts) as shards, unnest(allow_negatives) as allow_negative
+    ) as known
+    left join lateral (
+      select id, shards, allow_negative from tallyhook.accounts
+      where known.id is null and (tenant, code, currency) = (known.tenant, known.code, known.currency)
+      offset 0
+    ) as account on true;
+    exit when heads is not null;
+
+    heads := tallyhook.lock_chains(chains, '{}');
+    if exists (select from tallyhook.floor_groups) then
+      select json_agg(member), tenants || array_agg(member.tenant), codes || array_agg(member.code),
+        currencies || array_agg(member.currency)
+      into members, tenants, codes, currencies
+      from (
+        select distinct (
+          select floor_group_id from tallyhook.accounts
+          where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency)
+        ) as group_id
+        from unnest(tenants, codes, currencies) as wanted (tenant, code, currency)
+      ) as touched
+      cross join lateral (
+        select accounts.id, accounts.tenant, code, currency, weight_bps as "weightBps",
+          group_id as "groupId", name, floor_minor::text as "floorMinor"
+        from tallyhook.accounts, tallyhook.floor_groups
+        where floor_group_id = group_id and floor_groups.id = group_id offset 0
+      ) as member;
+    end if;
+    exit when members is null and array_position(ids, null) is null;
+
+    perform tallyhook.open_accounts(
+      array_agg(tenant), array_agg(code), array_agg(currency), array_agg(shards),
+      array_agg(shards > 1), '{}'
+    )
+    from unnest(ids, tenants, codes, currencies, shards_if_missing)
+      as wanted (id, tenant, code, currency, shards)
+    where id is null and shards is not null;
+  end loop;
 
   -- A lateral subquery runs once for each sorted account, in that order.
   select string_agg(concat_ws(' ',
-    place, id, shards, allow_negative, frozen,
+    place, id, shards, allow_negative,
     shard, unmarked, debits, credits, pending_debits, pending_credits, swept_minor
   ), ',') into locked
   from (
-    select place, posted_on, account.* from (
-      select generate_series(1, cardinality(codes)) as place, unnest(tenants) as tenant,
-        unnest(codes) as code, unnest(currencies) as currency, unnest(chains_by_account) as posted_on
-    ) as wanted
-    cross join lateral (
-      select id, shards, allow_negative, frozen from tallyhook.accounts
-      where (tenant, code, currency) = (wanted.tenant, wanted.code, wanted.currency) offset 0
-    ) as account
+    select generate_series(1, cardinality(ids)) as place, unnest(ids) as id,
+      unnest(shard_counts) as shards, unnest(allow_negatives) as allow_negative,
+      unnest(chains_by_account) as posted_on
     order by id
   ) as account
   cross join lateral (
@@ -254,24 +272,23 @@ begin
     where account_id = id and shard = any (case
       when shards = 1 then '{0}'
       when shards = 64 then posted_on::smallint[]
-      else tallyhook.pool_shards(shards, posted_on::smallint[], whole_pools)
+      when shards is not null then tallyhook.pool_shards(shards, posted_on::smallint[], whole_pools)
     end)
     order by shard for no key update
   ) as balance;
 
-  if cardinality(keys) > 0 then
-    select json_agg(place) into used_keys
-    from (
-      select generate_series(1, cardinality(keys)) as place,
-        unnest(key_tenants) as tenant, unnest(keys) as key
-    ) as asked
-    where exists (
-      select from tallyhook.requests where (tenant, key) = (asked.tenant, asked.key) offset 0
-    );
-  end if;
-
   return json_build_object(
-    'heads', heads, 'members', members, 'shards', locked, 'usedKeys', used_keys,
+    'heads', heads, 'members', members, 'shards', locked,
+    'frozenIds', array(select id from tallyhook.accounts where frozen and id = any (ids)),
+    'usedKeys', array(
+      select place from (
+        select generate_series(1, cardinality(keys)) as place,
+          unnest(key_tenants) as tenant, unnest(keys) as key
+      ) as asked
+      where exists (
+        select from tallyhook.requests where (tenant, key) = (asked.tenant, asked.key) offset 0
+      )
+    ),
     'recordedAt', tallyhook.instant_text(tallyhook.ledger_time() + interval '1 microsecond')
   );
 end $$;

@@ -1,3 +1,7 @@
+-- Ids compare as bytes, which is far quicker than by a language's rules.
+ALTER TABLE tallyhook.links ALTER key TYPE text COLLATE "C";
+ALTER TABLE tallyhook.deliveries ALTER event_id TYPE text COLLATE "C";
+
 -- Locks link rows, and the rows that their families are on, in one sorted pass. It is a function so
 -- that it can rule out the sequential scan that stale statistics pick while the table grows fast.
 CREATE FUNCTION tallyhook.lock_links(of_source text, keys text[]) RETURNS SETOF tallyhook.links

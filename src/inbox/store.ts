@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { partitionOf } from "../ledger/partition.ts";
 import { createBatcher } from "../platform/batcher.ts";
-import { plainArray, textArray } from "../platform/columns.ts";
+import { binaryArray, plainArray, textArray } from "../platform/columns.ts";
 import type { Sql } from "../platform/database.ts";
 import { awaitStandby } from "../platform/standby.ts";
 import type { Delivery } from "../providers/provider.ts";
@@ -13,19 +13,18 @@ export type StoreDeliveries = (deliveries: Delivery[]) => Promise<void>;
 const LIMITS = { sizeMax: 250, concurrency: 1, waitingMax: 10_000 };
 const EVENT_ID_LENGTH_MAX = 500;
 
-// The bodies travel as one binary parameter; an array of bytea would be sent as hex.
-const STORE = `
-  with stored as (
-    insert into tallyhook.deliveries (source, event_id, lane, body)
-    select $1, event_id, lane, substring($2::bytea from start for length)
-      from unnest($3::text[], $4::smallint[], $5::int[], $6::int[])
-        as incoming (event_id, lane, start, length)
-     order by event_id collate "C" -- Overlapping batches wait on keys in one order.
-    on conflict do nothing
-    returning id, lane)
-  insert into tallyhook.backlog (source, lane, delivery_ids)
-  select $1, lane, array_agg(id) from stored group by lane
-  returning source, lane`;
+const STORE = {
+  name: "store_deliveries",
+  text: `
+    with stored as (
+      insert into tallyhook.deliveries (source, event_id, lane, body)
+      select $1, unnest($2::text[]), unnest($3::smallint[]), unnest($4::bytea[])
+      on conflict do nothing
+      returning id, lane)
+    insert into tallyhook.backlog (source, lane, delivery_ids)
+    select $1, lane, array_agg(id) from stored group by lane
+    returning source, lane`,
+};
 
 /**
  * Commits one source's deliveries in groups, drops repeats, and wakes a worker. Each source has
@@ -45,19 +44,23 @@ export function insertDeliveries(
   sql: Sql,
   context: InboxContext,
   source: string,
-  batch: Delivery[],
+  deliveries: Delivery[],
 ): Promise<Jobs["events"][]> {
   const { tenant } = providerNamed(context, source).source;
-  let end = 1;
+  // Overlapping batches wait on keys in one order. Of two with one id, the first stays first.
+  const batch = deliveries.toSorted(
+    (a, b) => Number(a.eventId > b.eventId) - Number(a.eventId < b.eventId),
+  );
   return sql.query(STORE, [
     source,
-    Buffer.concat(batch.map(({ body }) => body)),
     textArray(batch.map(({ eventId }) => storable(eventId))),
     plainArray(
       batch.map((each) => partitionOf(tenant, each.correlation ?? each.eventId) % context.lanes),
     ),
-    plainArray(batch.map(({ body }) => (end += body.length) - body.length)),
-    plainArray(batch.map(({ body }) => body.length)),
+    binaryArray(
+      "bytea",
+      batch.map(({ body }) => body),
+    ),
   ]);
 }
 

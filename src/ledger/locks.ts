@@ -87,7 +87,8 @@ interface LockResult {
   heads: (ChainHead & { outbox: boolean })[] | null;
   members: Membership[] | null;
   shards: string | null;
-  usedKeys: number[] | null;
+  frozenIds: number[];
+  usedKeys: number[];
   recordedAt: string;
 }
 
@@ -109,23 +110,24 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
     textArray(requests.map(({ tenant }) => tenant)),
     textArray(requests.map(({ key }) => key)),
   ]);
-  const { heads, members, shards, usedKeys, recordedAt } = row!.locked;
+  const { heads, usedKeys, recordedAt } = row!.locked;
   return {
     needs,
-    accounts: readAccounts(shards?.split(",") ?? [], needs, members ?? []),
+    accounts: readAccounts(row!.locked, needs),
     heads: new Map(heads?.map((head) => [head.chain, head])),
     recordedAt,
     outbox: heads?.some((head) => head.outbox) ?? false,
-    repeated: (usedKeys ?? []).map((place) => requests[place - 1]!),
+    repeated: usedKeys.map((place) => requests[place - 1]!),
   };
 }
 
 /** Rows come sorted by account and shard. A named member of a floor group comes twice. */
-function readAccounts(rows: string[], needs: Needs, members: Membership[]): Account[] {
+function readAccounts({ shards, members, frozenIds }: LockResult, needs: Needs): Account[] {
   const accounts: Account[] = [];
   const groups = new Map<number, FloorGroup>();
-  const membersById = new Map(members.map((member) => [member.id, member]));
-  for (const row of rows) {
+  const membersById = new Map(members?.map((member) => [member.id, member]));
+  const frozen = new Set(frozenIds);
+  for (const row of shards?.split(",") ?? []) {
     const cells = row.split(" ");
     // Members of floor groups come after the needs in the list that this place counts along.
     const need = needs.accounts[Number(cells[0]) - 1];
@@ -141,7 +143,7 @@ function readAccounts(rows: string[], needs: Needs, members: Membership[]): Acco
         currency,
         shardCount: Number(cells[2]),
         allowNegative: cells[3] === "t",
-        frozen: cells[4] === "t",
+        frozen: frozen.has(id),
         shards: [readShard(cells)],
         group: member && groupOf(member, groups),
       };
@@ -149,20 +151,20 @@ function readAccounts(rows: string[], needs: Needs, members: Membership[]): Acco
       accounts.push(account);
     }
     if (need) need.account = account;
-    if (account.shards.at(-1)?.index !== Number(cells[5])) account.shards.push(readShard(cells));
+    if (account.shards.at(-1)?.index !== Number(cells[4])) account.shards.push(readShard(cells));
   }
   return accounts;
 }
 
 function readShard(cells: string[]): Shard {
   return {
-    index: Number(cells[5]),
-    unmarked: Number(cells[6]),
-    debits: minor(cells[7]!),
-    credits: minor(cells[8]!),
-    pendingDebits: minor(cells[9]!),
-    pendingCredits: minor(cells[10]!),
-    sweptMinor: minor(cells[11]!),
+    index: Number(cells[4]),
+    unmarked: Number(cells[5]),
+    debits: minor(cells[6]!),
+    credits: minor(cells[7]!),
+    pendingDebits: minor(cells[8]!),
+    pendingCredits: minor(cells[9]!),
+    sweptMinor: minor(cells[10]!),
     entered: 0,
   };
 }

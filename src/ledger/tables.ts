@@ -65,6 +65,9 @@ export const accounts = tallyhook.table(
     index("accounts_floor_group")
       .on(table.floorGroupId)
       .where(sql`floor_group_id is not null`),
+    index("accounts_frozen")
+      .on(table.id)
+      .where(sql`frozen`),
     index("accounts_pools")
       .on(table.id)
       .where(sql`shards in (16, 32)`),

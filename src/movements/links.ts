@@ -1,4 +1,4 @@
-import { plainArray, textArray } from "../platform/columns.ts";
+import { binaryArray, plainArray, textArray } from "../platform/columns.ts";
 import { LostRace, type Sql } from "../platform/database.ts";
 import { type Family, familyJson } from "./family.ts";
 import { deserialise } from "./movement.ts";
@@ -104,13 +104,14 @@ export class Links {
 
   async save(): Promise<void> {
     const changed = [...this.#links.values()].filter((link) => link.changed);
-    const fresh = changed.filter(({ stored }) => !stored);
+    // Overlapping batches wait on new keys in one order.
+    const fresh = changed.filter(({ stored }) => !stored).sort((a, b) => (a.key < b.key ? -1 : 1));
     const known = changed.filter(({ stored }) => stored);
     if (fresh.length > 0) {
       const [inserted] = await this.#tx.query<{ count: number }>(
         `with inserted as (
            insert into tallyhook.links (${COLUMNS})
-           ${INCOMING} order by key collate "C"
+           ${INCOMING}
            on conflict do nothing
            returning 1)
          select count(*)::int from inserted`,
@@ -137,7 +138,10 @@ export class Links {
       this.#source,
       textArray(links.map(({ key }) => key)),
       textArray(links.map(({ root }) => root ?? "")),
-      links.map(({ family }) => (family === null ? "" : familyJson(family))).join("\n"),
+      binaryArray(
+        "text",
+        links.map(({ family }) => family && familyJson(family)),
+      ),
       textArray(
         links.map(({ claimants }) => (claimants.length === 0 ? null : JSON.stringify(claimants))),
       ),
@@ -149,12 +153,10 @@ export class Links {
 }
 
 const COLUMNS = "source, key, root, family, claimants, held, unreported_at, untold_refund";
-// JSON holds no raw newline, so the families travel as lines and need no array quoting.
 const INCOMING = `
-  select $1, key, nullif(root, ''), family, claimants, held, to_timestamp(ms / 1000), untold
-    from unnest($2::text[], $3::text[], string_to_array($4, E'\\n', ''), $5::text[],
-                $6::boolean[], $7::float8[], $8::boolean[])
-      as incoming (key, root, family, claimants, held, ms, untold)`;
+  select $1, unnest($2::text[]), nullif(unnest($3::text[]), ''), unnest($4::text[]),
+         unnest($5::text[]), unnest($6::boolean[]), to_timestamp(unnest($7::float8[]) / 1000),
+         unnest($8::boolean[])`;
 
 function linkOf(row: LinkRow): Link {
   return {
