@@ -8,13 +8,19 @@ export function rawPost(path, { headers, body }) {
   return Buffer.concat([Buffer.from(`POST ${path} HTTP/1.1\r\n${lines.join("")}\r\n`), bytes]);
 }
 
+interface Pace {
+  /** The time before which a request must not leave. */
+  dueAt?: (index: number) => number;
+  /** What every answer's status must start with. */
+  status?: number;
+}
+
 /**
  * Sends the requests to a port on this machine, each connection waiting for one answer before it
  * sends the next. It shares the processor with what it measures, so it reads only the status line.
- * Gives how long each answer took. `dueAt` gives the time before which a request must not leave, and
- * `status` what every answer's status starts with.
+ * Gives how long each answer took.
  */
-export async function sendAll(port, requests, connections, { dueAt = (_) => 0, status = 2 } = {}) {
+export async function sendAll(port, requests, connections, { dueAt, status = 2 }: Pace = {}) {
   const latenciesMs = [];
   let next = 0;
   const oneConnection = () =>
@@ -28,7 +34,7 @@ export async function sendAll(port, requests, connections, { dueAt = (_) => 0, s
       const sendNext = () => {
         if (sentAt !== undefined) latenciesMs.push(performance.now() - sentAt);
         if (next === requests.length) return void socket.end(resolve);
-        const waitMs = dueAt(next) - Date.now();
+        const waitMs = dueAt ? dueAt(next) - Date.now() : 0;
         if (waitMs > 0) setTimeout(send, waitMs, requests[next++]);
         else send(requests[next++]);
       };

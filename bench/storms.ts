@@ -25,7 +25,7 @@ const noise = (count, request) =>
   Array.from({ length: count }, () => rawPost("/webhooks/noisy", request()));
 
 /** `disturb` starts with the first event, and is told when the last has been answered. */
-async function latency({ db, port }, name, rate, disturb = async (_) => {}) {
+async function latency({ db, port }, name, rate, disturb?) {
   const events = Array.from({ length: rate * SECONDS }, stripeRequest);
   const payments = events.map(({ body }) => JSON.parse(body).data.object.payment_intent);
   const requests = events.map((event) => rawPost("/webhooks/quiet", event));
@@ -34,7 +34,7 @@ async function latency({ db, port }, name, rate, disturb = async (_) => {}) {
   let over = false;
   const [, others] = await Promise.all([
     sendAll(port, requests, CONNECTIONS, { dueAt }).then(() => (over = true)),
-    disturb(() => over),
+    disturb?.(() => over),
   ]);
   await until(async () => (await db.query("select from tallyhook.backlog limit 1")).length === 0);
   const commits = await db.query(

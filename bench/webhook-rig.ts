@@ -50,7 +50,7 @@ export async function startProduct({ postgres, redis }, config, roles = ["web", 
     db,
     posted: async () =>
       Number((await db.query("select sum(sequence) from tallyhook.chain_heads"))[0].sum),
-    stop: () => running.stop().then(db.close),
+    stop: () => running.stop().then(() => db.close()),
   };
 }
 
