@@ -660,7 +660,7 @@ CREATE INDEX "accounts_floor_group" ON "tallyhook"."accounts" USING btree ("floo
 CREATE INDEX "accounts_frozen" ON "tallyhook"."accounts" USING btree ("id") WHERE frozen;--> statement-breakpoint
 CREATE INDEX "accounts_pools" ON "tallyhook"."accounts" USING btree ("id") WHERE shards in (16, 32);--> statement-breakpoint
 CREATE INDEX "entries_account" ON "tallyhook"."entries" USING btree ("account_id","shard","recorded_at");--> statement-breakpoint
-CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at") WHERE lag > 0;--> statement-breakpoint
+CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at","recorded_at","kind","debit_minor") WHERE lag > 0;--> statement-breakpoint
 CREATE UNIQUE INDEX "floor_groups_name" ON "tallyhook"."floor_groups" USING btree ("tenant","name");--> statement-breakpoint
 CREATE INDEX "open_holds_expiry" ON "tallyhook"."open_holds" USING btree ("expires_at","id") WHERE expires_at is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_chain" ON "tallyhook"."transactions" USING btree ("chain","sequence");--> statement-breakpoint

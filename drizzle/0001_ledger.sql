@@ -556,7 +556,8 @@ begin
       select class, interval '1 millisecond' * 4 ^ class as reach from generate_series(1, 22) as class
     ) as lags
     cross join lateral (
-      select *, case when effective_at <= up_to then 1 else -1 end as sign
+      select lagging.debits, lagging.credits, lagging.pending_debits, lagging.pending_credits,
+        case when effective_at <= up_to then 1 else -1 end as sign
       from tallyhook.entry_totals as lagging
       where lagging.account_id = id and lag > 0 and lag = class
         and effective_at >= case when recorded_by <= up_to then up_to

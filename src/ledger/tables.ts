@@ -198,8 +198,16 @@ export const entries = tallyhook.table(
   (table) => [
     primaryKey({ name: "entries_pkey", columns: [table.chain, table.sequence, table.position] }),
     index("entries_account").on(table.accountId, table.shard, table.recordedAt),
+    // The last three let a total by effective time be corrected from the index alone.
     index("entries_lagging")
-      .on(table.accountId, table.lag, table.effectiveAt)
+      .on(
+        table.accountId,
+        table.lag,
+        table.effectiveAt,
+        table.recordedAt,
+        table.kind,
+        table.debitMinor,
+      )
       .where(sql`lag > 0`),
     check("entries_amount", sql`debit_minor <> 0`),
   ],
