@@ -9,7 +9,7 @@ import { printAction, printActions, printBreak, printBreaks, printMatch } from "
 import { printJson } from "./print.ts";
 import { withService } from "./session.ts";
 
-interface Common {
+export interface Common {
   tenant?: string;
   json?: boolean;
 }
@@ -147,13 +147,16 @@ function addApprovalCommands(approvals: Command): void {
   );
 }
 
-function common(command: Command): Command {
+export function common(command: Command): Command {
   return command
     .option("--tenant <tenant>", "whose; by default that of TALLYHOOK_KEY, or default")
     .option("--json", "print JSON");
 }
 
-async function asActor<T>(options: Common, use: (service: Service, actor: Actor) => Promise<T>) {
+export async function asActor<T>(
+  options: Common,
+  use: (service: Service, actor: Actor) => Promise<T>,
+) {
   const { actorAtTerminal } = await import("../access/actor.ts");
   return withService(async (service) =>
     use(service, await actorAtTerminal(service.db, process.env, options.tenant)),

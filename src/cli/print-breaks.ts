@@ -66,6 +66,7 @@ export function printActions(actions: Action[]): void {
 function printRecord(action: Action): void {
   say(`${action.id}  ${action.status}  ${action.requested_at}  ${action.requested_by}`);
   for (const { says } of action.steps) say(`  ${says}`);
+  if (action.import) say(`  To see its rows: tallyhook go-live show ${action.import}`);
   say(`  Why: ${action.reason}`);
   if (action.decided_by) say(`  Decided by ${action.decided_by}. ${action.decision_reason ?? ""}`);
 }

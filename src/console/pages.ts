@@ -1,11 +1,12 @@
 import type { Service } from "../service/service.ts";
-import { addBreakPages } from "./breaks/pages.ts";
 import { addAnchorPages } from "./anchors/anchors.tsx";
+import { addBreakPages } from "./breaks/pages.ts";
 import { addEventPages } from "./events/events.tsx";
 import { addFilePages } from "./files/files.tsx";
 import { addAccountPages } from "./finance/accounts.tsx";
 import { addClosePage } from "./finance/close.tsx";
 import { addReportPages } from "./finance/reports.tsx";
+import { addGoLivePages } from "./go-live/go-live.tsx";
 import { addOverviewPage } from "./overview/overview.tsx";
 import { addSearchPage } from "./search/search.tsx";
 import type { Site } from "./site.tsx";
@@ -21,5 +22,5 @@ export function addPages(site: Site, service: Service): void {
   addEventPages(site, service);
   addAnchorPages(site, service);
   addSearchPage(site, service);
-  // go-live
+  addGoLivePages(site, service);
 }

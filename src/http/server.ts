@@ -6,6 +6,7 @@ import { addBreakRoutes } from "./break-routes.ts";
 import { addFileRoutes } from "./file-routes.ts";
 import { addFinanceRoutes } from "./finance-routes.ts";
 import { addInboxRoutes } from "./inbox-routes.ts";
+import { addGoLiveRoutes } from "./go-live-routes.ts";
 import { addKeyRoutes } from "./key-routes.ts";
 import { addLedgerRoutes } from "./ledger-routes.ts";
 import { addMetricsRoutes } from "./metrics-routes.ts";
@@ -20,6 +21,7 @@ export async function createServer(service: Service): Promise<Api> {
   const app = await createApi(service);
   await addWebhookRoutes(app, service);
   await addFileRoutes(app, service);
+  await addGoLiveRoutes(app, service);
   addLedgerRoutes(app, service);
   addKeyRoutes(app, service);
   addBreakRoutes(app, service);

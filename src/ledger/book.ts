@@ -14,7 +14,7 @@ import { Families } from "./families.ts";
 import { type Account, groupShortfallOf, shortfallOf } from "./floors.ts";
 import { toInstant } from "./instants.ts";
 import { Journal } from "./journal.ts";
-import { lockChains, lockLedger, Needs } from "./locks.ts";
+import { lockAllChains, lockChains, lockLedger, type LockOptions, Needs } from "./locks.ts";
 import { PARTITION_COUNT, partitionOf } from "./partition.ts";
 import type { Transaction } from "./transaction.ts";
 import { decideAndWrite } from "./write.ts";
@@ -22,6 +22,11 @@ import { decideAndWrite } from "./write.ts";
 const HOT_CODES =
   /^(asset:(clearing|transit|bank|reserve)|liability:suspense|revenue|expense|equity)(:|$)/;
 const UNSTORABLE = /[\0\p{Surrogate}]/gu;
+const OPEN_ON_FIRST_USE: LockOptions = {
+  shardsIfMissing: (code) => (HOT_CODES.test(code) ? PARTITION_COUNT : 1),
+  wholePools: true,
+  requests: [],
+};
 
 /**
  * Books what has happened outside, in order and in the caller's transaction, overdrawing if it
@@ -38,11 +43,7 @@ export async function book(tx: Sql, bookings: Booking[]): Promise<FloorCrossing[
     needs.add(transaction.tenant, transaction.chain, transaction.entries);
     return transaction;
   });
-  const locked = await lockLedger(tx, needs, {
-    shardsIfMissing: (code) => (HOT_CODES.test(code) ? PARTITION_COUNT : 1),
-    wholePools: true,
-    requests: [],
-  });
+  const locked = await lockLedger(tx, needs, OPEN_ON_FIRST_USE);
   const floors = floorsOf(locked.accounts);
   const before = floors.map(({ measure }) => measure());
   const journal = new Journal(locked, new Families());
@@ -56,6 +57,14 @@ export async function book(tx: Sql, bookings: Booking[]): Promise<FloorCrossing[
     const shortMinor = measure();
     return shortMinor === before[index] ? [] : [{ ...floor, shortMinor }];
   });
+}
+
+/** Opens the legs' accounts as a booking would. It takes every chain, so more may follow. */
+export async function openMissingAccounts(tx: Sql, tenant: string, legs: Leg[]): Promise<void> {
+  await lockAllChains(tx);
+  const needs = new Needs();
+  needs.add(tenant, 0, legs);
+  await lockLedger(tx, needs, OPEN_ON_FIRST_USE);
 }
 
 function originalIdOf(booking: Booking): string | undefined {

@@ -11,7 +11,7 @@ export function StateBadge({ of }: { of: Break }) {
   if (of.closed_at) return <Badge tone="good">Closed</Badge>;
   if (of.snoozed_until) return <Badge>Snoozed</Badge>;
   return of.severity === "page" ? (
-    <Badge tone="bad">Pages</Badge>
+    <Badge tone="bad">Urgent</Badge>
   ) : (
     <Badge tone="warn">Notice</Badge>
   );
@@ -84,6 +84,7 @@ export function ActionRecord({ action }: { action: Action }) {
       <Facts
         of={{
           Moves: moves.length > 0 && moves.map((move) => [<Money {...move} />, " "]),
+          File: action.import && <a href={`/go-live/${action.import}`}>See its rows</a>,
           Why: action.reason,
           "Asked by": action.requested_by,
           "Asked at": <Time at={action.requested_at} />,

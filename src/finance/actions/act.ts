@@ -8,16 +8,17 @@ import { newId } from "../../ledger/ids.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { whySecondKey } from "./allowance.ts";
 import { totalsOf } from "./corrections.ts";
-import { idsOf, perform } from "./perform.ts";
+import { idsOf, notesOf, perform } from "./perform.ts";
 import { plan } from "./plan.ts";
 import type { Action } from "./records.ts";
-import { type ActionName, actionRequest } from "./requests.ts";
+import { type ActionRequest, actionRequest } from "./requests.ts";
 import { type ActionContext, inTurn } from "./session.ts";
 import { type Scene, type Step, unfit } from "./steps.ts";
 import { actions } from "./tables.ts";
 
 /** Closing leaves a difference as it is, and stops its page. */
-export const roleFor = (action: ActionName): Role => (action === "close" ? "admin" : "write");
+export const roleFor = (action: ActionRequest["action"]): Role =>
+  action === "close" ? "admin" : "write";
 
 /**
  * Does what is asked, all of it or none, or keeps it for a second key's approval. Asking again under
@@ -40,8 +41,13 @@ export function act(
     const person = await identify(tx, actor);
     const [id, holder] = [newId(), person.holder ?? "login"];
     const why = await whySecondKey(scene, holder, movesOf(steps));
-    if (why !== undefined) await holdBack(scene, steps, { ...person, why, reason: request.reason });
     const warrant = { id, by: person.name, reason: request.reason };
+    if (why !== undefined) {
+      // A login could be anyone, including whoever holds the key that then approves.
+      if (person.holder === null) throw keyNeeded(why);
+      const notes = steps.flatMap((step) => notesOf(step, idsOf([step]), "requested", warrant));
+      await addToHistory(tx, notes);
+    }
     const done = why === undefined ? await perform(scene, steps, warrant) : undefined;
     const [row] = await tx.orm
       .insert(actions)
@@ -88,23 +94,7 @@ async function findRepeat({ tx, tenant }: Scene, digest: string, key: string | u
   throw unfit("idempotency_key_reused", "That idempotency key was used for another request.");
 }
 
-async function holdBack(
-  { tx }: Scene,
-  steps: Step[],
-  asker: { name: string; holder: string | null; why: string; reason: string },
-): Promise<void> {
-  // A login could be anyone, including whoever holds the key that then approves.
-  if (asker.holder === null) {
-    const message = `${asker.why} Set TALLYHOOK_KEY to your key, and ask for approval.`;
-    throw new Refusal("key_needed", message, { status: 403 });
-  }
-  const notes = steps.flatMap((step) =>
-    idsOf([step]).map((breakId) => ({
-      breakId,
-      action: "requested" as const,
-      note: `${step.says}: ${asker.reason}`,
-      actor: asker.name,
-    })),
-  );
-  await addToHistory(tx, notes);
+function keyNeeded(why: string): Refusal {
+  const message = `${why} Set TALLYHOOK_KEY to your key, and ask for approval.`;
+  return new Refusal("key_needed", message, { status: 403 });
 }

@@ -23,17 +23,22 @@ export async function perform({ tx }: Scene, steps: Step[], warrant: Warrant) {
   };
   for (const step of steps) await step.apply?.(work);
   for (const round of rounds.values()) work.bookings.push(...(await round.write(tx)));
-  await addToHistory(tx, await notesOf(tx, steps, warrant));
+  const touched = await breaksOf(tx, steps);
+  await addToHistory(
+    tx,
+    [...touched].flatMap(([step, ids]) => notesOf(step, ids, step.deed, warrant)),
+  );
 
   const { id: action, by, reason: why, approvedBy } = warrant;
   const stamp = { action, by, why, ...(approvedBy && { approved_by: approvedBy }) };
   for (const booking of work.bookings) Object.assign(booking.metadata, stamp);
   await bookForReal(tx, work.bookings);
-  for (const finish of work.afterBooking) await finish();
+  for (const finish of work.afterBooking) await finish(stamp);
 
   for (const closes of ["ended", "accepted"] as const) {
     const closing = steps.filter((step) => step.closes === closes);
-    const closed = await markClosed(tx, idsOf(closing), closes === "accepted");
+    const ids = closing.flatMap((step) => touched.get(step)!);
+    const closed = await markClosed(tx, ids, closes === "accepted");
     const told = new Set(idsOf(closing.filter(({ deed }) => deed === "closed")));
     const ending = { action: "closed", note: "put right by hand", actor: null } as const;
     const untold = closed.filter((breakId) => !told.has(breakId));
@@ -45,18 +50,28 @@ export async function perform({ tx }: Scene, steps: Step[], warrant: Warrant) {
   return { matches: work.matches, banks: [...rounds.keys()] };
 }
 
-async function notesOf(tx: Scene["tx"], steps: Step[], { by, reason }: Warrant): Promise<Note[]> {
+/** For each step, the ids of its own breaks and of those on its other side. */
+async function breaksOf(tx: Scene["tx"], steps: Step[]): Promise<Map<Step, string[]>> {
   const related = await findBreakIds(
     tx,
     steps.flatMap((step) => step.related ?? []),
   );
-  return steps.flatMap((step) => {
-    const others = (step.related ?? []).flatMap((key) => related.get(key) ?? []);
-    const plain = step.deed === "commented" || step.deed === "closed";
-    const note = plain ? reason : `${step.says}: ${reason}`;
-    const ids = new Set([...idsOf([step]), ...others]);
-    return [...ids].map((breakId) => ({ breakId, action: step.deed, note, actor: by }));
-  });
+  return new Map(
+    steps.map((step) => {
+      const others = (step.related ?? []).flatMap((key) => related.get(key) ?? []);
+      return [step, [...new Set([...idsOf([step]), ...others])]];
+    }),
+  );
+}
+
+export function notesOf(
+  { says }: Step,
+  ids: string[],
+  action: Note["action"],
+  { by, reason }: Pick<Warrant, "by" | "reason">,
+): Note[] {
+  const note = action === "commented" || action === "closed" ? reason : `${says}. Why: ${reason}`;
+  return ids.map((breakId) => ({ breakId, action, note, actor: by }));
 }
 
 export function idsOf(steps: Step[]): string[] {

@@ -3,13 +3,14 @@ import { type Break, readBreaks } from "../../breaks/list.ts";
 import { takeOver } from "../../matching/by-hand.ts";
 import { findMatchId } from "../../matching/sides.ts";
 import { Links } from "../../movements/links.ts";
+import { planImport } from "../go-live/plan.ts";
 import { writeOffAccountOf } from "../settings.ts";
 import { Matchmaker, planExcess, planUnmatch, requireMatch } from "./bank-steps.ts";
 import { planCover, planLoss, planReversal } from "./corrections.ts";
 import type { Destination } from "./destination.ts";
 import { planOwner, planVoid } from "./provider-steps.ts";
 import { actionsFor, endingOf, remedyOf } from "./remedies.ts";
-import type { ActionRequest, RequestOf } from "./requests.ts";
+import type { ActionName, ActionRequest, RequestOf } from "./requests.ts";
 import { bankOf, conflict, planEach, type Scene, type Step, unfit, type Work } from "./steps.ts";
 
 const WITHOUT_OWNER = ["unknown_owner", "unknown_row", "hold_exceeded"];
@@ -17,6 +18,7 @@ const DEEDS = { book: "booked", assign: "assigned", write_off: "written_off" } a
 
 /** Locks what a request is about, and works out what it would do, or refuses all of it. */
 export async function plan(scene: Scene, request: ActionRequest): Promise<Step[]> {
+  if (request.action === "import") return planImport(scene, request.import);
   const matches = request.action === "undo" ? (request.matches ?? []) : [];
   if (request.breaks.length + matches.length === 0) {
     throw unfit("nothing_chosen", "Choose at least one break.", "breaks");
@@ -74,7 +76,7 @@ async function lockCauses(scene: Scene, breaks: Break[], matches: string[]): Pro
   }
 }
 
-function refuseIfUnfit(about: Break, { action }: ActionRequest): void {
+function refuseIfUnfit(about: Break, { action }: RequestOf<ActionName>): void {
   const offered = actionsFor(about);
   if (offered.includes(action)) return;
   if (about.closed_at !== null) {

@@ -92,8 +92,11 @@ const REMEDIES: Record<string, Remedy> = {
   write_off_outlived: orAccept("Undo the write-off, unless it still holds.", "undo"),
   payout_rows_mismatch: orAccept("Import the provider's whole report for the payout."),
   settlement_mismatch: by("The books follow the report. Close it once it is explained.", "close"),
+  captured_after_start: by(
+    "If the opening balances lack this money, import a corrected balance for its owner and for clearing.",
+    "close",
+  ),
   missing_event: by("The money is booked. Close it once you have seen it.", "close"),
-  captured_after_start: by("Correct the import of earlier payments, or close it.", "close"),
   event_parked: by("Put the cause right and retry the event. Closing books nothing.", "close"),
   wrong_mode: by("An engineer must change the source's mode and retry its events.", "close"),
   file_refused: by("Import a good file of the same name. Closing imports nothing.", "close"),

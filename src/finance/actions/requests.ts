@@ -78,6 +78,11 @@ export const actionRequest = z.discriminatedUnion("action", [
   requestFor("close"),
   requestFor("comment"),
   requestFor("snooze"),
+  z.strictObject({
+    action: z.literal("import"),
+    import: z.uuid().describe("The id that a dry run of POST /v1/imports gave."),
+    reason,
+  }),
 ]);
 
 export type ActionRequest = z.output<typeof actionRequest>;

@@ -1,11 +1,12 @@
 import type { Actor } from "../../access/actor.ts";
 import { permits, type Role } from "../../access/roles.ts";
 import { wakeMatching } from "../../inbox/jobs.ts";
-import { concludeMatching } from "../../matching/match.ts";
+import type { Ledger } from "../../ledger/ledger.ts";
+import { postArrivals, updateBreaks } from "../../matching/match.ts";
 import type { BankSource, Sources } from "../../matching/settings.ts";
 import { sendPages } from "../../paging/deliver.ts";
 import type { PagingContext } from "../../paging/pagers.ts";
-import type { Database } from "../../platform/database.ts";
+import type { Database, Sql } from "../../platform/database.ts";
 import type { Queues } from "../../platform/queues.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { awaitStandby } from "../../platform/standby.ts";
@@ -16,6 +17,7 @@ import type { Scene } from "./steps.ts";
 export interface ActionContext extends PagingContext {
   db: Database;
   queues: Queues;
+  ledger: Ledger;
   config: PagingContext["config"] & Sources & { finance: FinanceSettings };
 }
 
@@ -30,6 +32,16 @@ export function sourcesOf({ banks, providers }: Sources, tenant: string): Source
   return { banks: banks.filter(own), providers: providers.filter(own) };
 }
 
+export function sceneOf({ config, ledger }: ActionContext, tenant: string, tx: Sql): Scene {
+  return { tx, tenant, ledger, finance: config.finance, ...sourcesOf(config, tenant) };
+}
+
+export function requireRole(role: Role, needed: Role): void {
+  if (permits(role, needed)) return;
+  const message = `This needs a key with the ${needed} role, and this key has ${role}.`;
+  throw new Refusal("forbidden", message, { status: 403 });
+}
+
 /** Runs `work` in a transaction, after any other action of the tenant has finished. */
 export async function inTurn(
   context: ActionContext,
@@ -37,10 +49,7 @@ export async function inTurn(
   needed: Role,
   work: (scene: Scene) => Promise<Outcome>,
 ): Promise<Action> {
-  if (!permits(role, needed)) {
-    const message = `This needs a key with the ${needed} role, and this key has ${role}.`;
-    throw new Refusal("forbidden", message, { status: 403 });
-  }
+  requireRole(role, needed);
   const { db, config, queues, log } = context;
   const sources = sourcesOf(config, tenant);
   const { row, banks = [] } = await db.transaction(async (tx) => {
@@ -49,15 +58,22 @@ export async function inTurn(
     ]);
     // A repeat only reads.
     await awaitStandby(tx);
-    return work({ tx, tenant, finance: config.finance, ...sources });
+    return work(sceneOf(context, tenant, tx));
   });
-  for (const bank of banks) {
-    // The action stands whatever happens here, and the next matching does this too.
-    await concludeMatching({ db, ...sources }, bank).catch((err: unknown) =>
-      log.warn({ err, bank: bank.name }, "breaks were not brought up to date"),
+  try {
+    for (const bank of banks) {
+      await postArrivals({ db, ...sources }, bank);
+      // Other actions close their own breaks, and need not wait while every break is looked at.
+      if (row.request.action === "undo") await updateBreaks({ db, ...sources }, bank);
+    }
+  } catch (err) {
+    log.warn(
+      { err, action: row.id },
+      "the action is done, and the next matching will follow it up",
     );
   }
-  if (row.status === "done" && Object.keys(row.moves).length + banks.length > 0) {
+  const changed = Object.keys(row.moves).length + banks.length > 0;
+  if (row.status === "done" && (changed || row.request.action === "import")) {
     wakeMatching({ queues, banks: sources.banks }, tenant);
   }
   return viewAction(row);

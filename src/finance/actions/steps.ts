@@ -2,6 +2,7 @@ import type { BreakKey } from "../../breaks/finding.ts";
 import type { Note } from "../../breaks/by-hand.ts";
 import type { Break } from "../../breaks/list.ts";
 import type { Booking } from "../../ledger/bookings.ts";
+import type { Ledger } from "../../ledger/ledger.ts";
 import type { Round } from "../../matching/round.ts";
 import type { BankSource, MatchingContext } from "../../matching/settings.ts";
 import type { Money } from "../../money/amounts.ts";
@@ -14,6 +15,7 @@ export interface Scene extends Pick<MatchingContext, "banks" | "providers"> {
   tx: Sql;
   tenant: string;
   finance: FinanceSettings;
+  ledger: Ledger;
 }
 
 /** One thing that an action would do. Planning it takes locks, and changes nothing. */
@@ -22,7 +24,7 @@ export interface Step {
   says: string;
   deed: Note["action"];
   breaks: Break[];
-  /** Other breaks whose history should tell of it, if they exist. */
+  /** Breaks on its other side, which share the fate of its own if they exist. */
   related?: BreakKey[];
   /** Whether its breaks close with it, and whether the checks are to leave them closed. */
   closes?: "ended" | "accepted";
@@ -36,7 +38,8 @@ export interface Work {
   /** The matches that were made or undone. */
   matches: string[];
   bookings: Booking[];
-  afterBooking: (() => Promise<unknown>)[];
+  /** Each is given the metadata that says who asked and why. */
+  afterBooking: ((stamp: Record<string, string>) => Promise<unknown>)[];
 }
 
 export function bankOf({ banks }: Pick<Scene, "banks">, { source }: Break) {

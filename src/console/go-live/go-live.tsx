@@ -1,0 +1,189 @@
+import { z } from "zod";
+import { UPLOAD_MIB_MAX } from "../../access/sessions/uploads.ts";
+import { act } from "../../finance/actions/act.ts";
+import { sourcesOf } from "../../finance/actions/session.ts";
+import { type Preview, previewImport } from "../../finance/go-live/imports.ts";
+import { type ImportView, listImports, listRows } from "../../finance/go-live/records.ts";
+import { IMPORT_KINDS } from "../../finance/go-live/tables.ts";
+import type { Sources } from "../../matching/settings.ts";
+import { startDateOf } from "../../platform/start.ts";
+import type { Service } from "../../service/service.ts";
+import {
+  Button,
+  Field,
+  FileField,
+  Form,
+  Hidden,
+  LinkButton,
+  Select,
+  useRole,
+} from "../kit/form.tsx";
+import { Columns, Empty, Notice, Page, Panel, Row } from "../kit/layout.tsx";
+import { Table } from "../kit/table.tsx";
+import { Ago, Badge, grouped, Money, Time } from "../kit/text.tsx";
+import type { Site } from "../site.tsx";
+
+type Rows = Awaited<ReturnType<typeof listRows>>;
+
+const PAGE_SIZE = 100;
+const ROWS_PREVIEWED = 10;
+const KINDS = { balances: "Opening balances", holds: "Open holds", payments: "Earlier payments" };
+const STATUSES = {
+  pending: <Badge tone="warn">Waits for approval</Badge>,
+  done: <Badge tone="good">Imported</Badge>,
+  rejected: <Badge tone="bad">Rejected</Badge>,
+};
+
+const query = z.object({ cursor: z.string().optional() });
+const choice = z.object({ kind: z.enum(IMPORT_KINDS), source: z.string().optional() });
+const confirmation = z.object({ import: z.uuid(), reason: z.string() });
+
+export function addGoLivePages(site: Site, service: Service): void {
+  const { db, config } = service;
+  site.page("/go-live", { section: "Go live", query }, async ({ key: { tenant }, query }) => {
+    const sources = sourcesOf(config, tenant);
+    const page = await listImports(db, tenant, { ...query, limit: PAGE_SIZE });
+    return (
+      <Page
+        title="Go live"
+        lead="Import the balances, holds and payments that the books start with."
+      >
+        <Columns>
+          <UploadPanel {...sources} />
+          <StartsPanel {...sources} />
+        </Columns>
+        <ImportTable {...page} />
+      </Page>
+    );
+  });
+
+  site.page("/go-live/:id", { query }, async ({ key, params, query }) => {
+    const rows = await listRows(db, key.tenant, params.id, { ...query, limit: PAGE_SIZE });
+    return (
+      <Page title={rows.name} lead="Its rows, as they were read.">
+        <RowTable {...rows} />
+      </Page>
+    );
+  });
+
+  site.action(
+    "/go-live/preview",
+    { role: "write", input: choice },
+    async ({ key, input, upload }) => {
+      const preview = await previewImport(service, key, { ...input, file: await upload() });
+      const rows = await listRows(db, key.tenant, preview.id, { limit: ROWS_PREVIEWED });
+      return <PreviewPage {...preview} rows={rows} />;
+    },
+  );
+
+  site.action("/go-live/import", { role: "write", input: confirmation }, async ({ key, input }) => {
+    const { status } = await act(service, key, { action: "import", ...input });
+    const pending = "Sent for a second key's approval, and not imported yet.";
+    return { message: status === "pending" ? pending : "The file is imported.", to: "/go-live" };
+  });
+}
+
+function UploadPanel({ banks, providers }: Sources) {
+  if (!useRole("write")) return null;
+  const names = [...providers, ...banks].map(({ name }) => name);
+  return (
+    <Panel title="Upload">
+      <Form action="/go-live/preview" upload>
+        <Select name="kind" label="What it holds" options={Object.entries(KINDS)} />
+        <FileField
+          label="CSV file"
+          hint={`Up to ${UPLOAD_MIB_MAX} MiB. Opening balances come first.`}
+        />
+        <Select name="source" label="Source" options={[["", "As its rows say"], ...names]} />
+        <Button>Preview</Button>
+      </Form>
+    </Panel>
+  );
+}
+
+function StartsPanel({ banks, providers }: Sources) {
+  const rows = [
+    ...providers.map(({ name, start_at }) => ({ name, start: start_at })),
+    ...banks.map((bank) => ({ name: bank.name, start: startDateOf(bank) })),
+  ];
+  return (
+    <Panel title="When each source starts">
+      <Table
+        label="Sources"
+        rows={rows}
+        empty="No source is configured"
+        columns={[
+          { label: "Source", main: true, cell: ({ name }) => name },
+          {
+            label: "Books from",
+            cell: ({ start }) =>
+              start ? <Time at={start} /> : "Its whole past: it has no start_at",
+          },
+        ]}
+      />
+    </Panel>
+  );
+}
+
+function ImportTable({ data, next }: { data: ImportView[]; next: string | null }) {
+  return (
+    <Table
+      label="Imports"
+      rows={data}
+      next={next}
+      empty={<Empty title="Nothing is imported yet" />}
+      columns={[
+        {
+          label: "File",
+          main: true,
+          cell: ({ id, name }) => <a href={`/go-live/${id}`}>{name}</a>,
+        },
+        { label: "Kind", cell: ({ kind }) => KINDS[kind] },
+        { label: "Rows", numeric: true, cell: ({ rows }) => grouped(rows) },
+        { label: "Asked by", cell: (row) => row.requested_by },
+        { label: "When", cell: (row) => <Ago at={row.requested_at} /> },
+        { label: "Status", cell: ({ status }) => STATUSES[status] },
+      ]}
+    />
+  );
+}
+
+function RowTable({ data, next }: Pick<Rows, "data"> & { next?: string | null }) {
+  return (
+    <Table
+      label="Rows"
+      rows={data}
+      next={next}
+      empty="There are no more rows"
+      columns={[
+        { label: "Line", cell: ({ line }) => line },
+        { label: "About", main: true, cell: ({ about }) => about },
+        { label: "Amount", numeric: true, cell: (row) => <Money {...row} /> },
+      ]}
+    />
+  );
+}
+
+function PreviewPage({ id, says, second_key, rows }: Preview & { rows: Rows }) {
+  return (
+    <Page title={`Preview of ${rows.name}`} lead="Nothing is imported yet.">
+      {second_key && <Notice tone="warn">It needs a second key. {second_key}</Notice>}
+      <Panel title="What importing it would do">
+        {says.map((text) => (
+          <p>{text}</p>
+        ))}
+        <Form action="/go-live/import">
+          <Hidden name="import" value={id} />
+          <Field name="reason" label="Why" value="Going live" required />
+          <Row>
+            <Button>{second_key ? "Ask for approval" : "Import"}</Button>
+            <LinkButton href="/go-live">Cancel</LinkButton>
+          </Row>
+        </Form>
+      </Panel>
+      <Panel title="How it begins" aside={<a href={`/go-live/${id}`}>All rows</a>}>
+        <RowTable data={rows.data} />
+      </Panel>
+    </Page>
+  );
+}
