@@ -5,6 +5,7 @@
 // through the service: the last payments and their report, every payout, the statements and breaks.
 import { Readable } from "node:stream";
 import { openBreaks } from "../src/breaks/breaks.ts";
+import { countVolume } from "../src/finance/overview/volume.ts";
 import { findFile } from "../src/inbox/file-store.ts";
 import { inboxHealth } from "../src/inbox/health.ts";
 import { findBankDrift } from "../src/matching/drift.ts";
@@ -69,7 +70,8 @@ const historyOf = (count) => `
          gross, 25, at, 'history.csv'
   from payment`;
 
-const dayOf = (daysAgo) => new Date(Date.now() - daysAgo * 86_400_000).toISOString().slice(0, 10);
+export const dayOf = (daysAgo) =>
+  new Date(Date.now() - daysAgo * 86_400_000).toISOString().slice(0, 10);
 
 function deliveryOf(id, type, date, object) {
   const event = { id, object: "event", created: Date.parse(date) / 1000, livemode: true, type };
@@ -146,6 +148,7 @@ export async function fillBooks({ db, inbox, ledger, config }, transactions) {
     const lines = name === "main" ? [...paidOut, ...strays] : strays;
     await importFile(name, `${name}.sta`, mt940Of(SETTINGS.sources[name].account, lines));
   }
+  await countVolume(db);
   await openBreaks(db, await findBankDrift(db, config, new Date()));
   await db.query("vacuum analyze");
 }

@@ -13,11 +13,11 @@ import { Sources } from "./sources.tsx";
 
 const TROUBLES_SHOWN_MAX = 8;
 
-const CHECKS: Record<Verdict["name"], [title: string, proves: string]> = {
-  zero_sum: ["Zero sum", "Debits equal credits"],
-  projection: ["Balances", "Each equals its entries"],
-  chains: ["History", "Hashes match the anchor"],
-  external: ["Outside world", "Banks and providers agree"],
+const CHECKS: Record<Verdict["name"], [title: string, compares: string]> = {
+  zero_sum: ["Zero sum", "Debits against credits"],
+  projection: ["Balances", "Each against its entries"],
+  chains: ["History", "Hashes against the anchor"],
+  external: ["Outside world", "Books against statements"],
 };
 
 const OUTCOMES: Record<Verdict["outcome"], [label: string, tone: Tone]> = {
@@ -117,7 +117,7 @@ function headlineOf(checks: Verdict[], troubles: Trouble[]): string {
 }
 
 function Check({ name, outcome, breaks }: Verdict) {
-  const [title, proves] = CHECKS[name];
+  const [title, compares] = CHECKS[name];
   const [label, tone] = OUTCOMES[outcome];
   return (
     <li class={`check ${tone}`}>
@@ -126,7 +126,7 @@ function Check({ name, outcome, breaks }: Verdict) {
         {label}
         {breaks > 0 && <small> in {counted(breaks, "break")}</small>}
       </strong>
-      <small>{proves}</small>
+      <small>{compares}</small>
     </li>
   );
 }

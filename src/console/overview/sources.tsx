@@ -4,7 +4,7 @@ import { Table } from "../kit/table.tsx";
 import { Ago, Badge, grouped, href, Time, type Tone } from "../kit/text.tsx";
 
 const STATES: Record<Freshness["state"], [label: string, tone?: Tone]> = {
-  ok: ["Up to date", "good"],
+  ok: ["OK", "good"],
   nothing_yet: ["Nothing yet"],
   paused: ["Paused", "warn"],
   bad_signatures: ["Bad signatures", "bad"],
@@ -28,6 +28,7 @@ export function Sources({ sources }: { sources: Freshness[] }) {
         columns={[
           {
             label: "Source",
+            main: true,
             cell: ({ source, provider }) => (
               <>
                 <a

@@ -3,7 +3,14 @@ import { Facts, Fold } from "../kit/layout.tsx";
 import { Badge, href, inWords, Money, Time, Trace } from "../kit/text.tsx";
 
 const TONES = { POSTED: "good", PENDING: "warn", VOIDED: undefined } as const;
+const MOVEMENT_KINDS = ["payment", "refund", "dispute", "payout", "adjustment"];
 const VERBS = { post: "", hold: "hold, ", release: "release, " };
+
+/** The worker names the movement, and any part of it such as the fee, in the metadata. */
+function captionOf({ metadata = {}, reference }: TransactionView): string | undefined {
+  const kind = MOVEMENT_KINDS.find((each) => each in metadata);
+  return kind ? inWords([kind, metadata.aspect].filter(Boolean).join(" ")) : reference;
+}
 
 export function Posting({ transaction }: { transaction: TransactionView }) {
   const { id, phase, entries, reverses_id, metadata = {} } = transaction;
@@ -12,17 +19,20 @@ export function Posting({ transaction }: { transaction: TransactionView }) {
       <div class="row">
         <Badge tone={TONES[phase]}>{reverses_id ? "Reversal" : inWords(phase.toLowerCase())}</Badge>
         <Time at={transaction.effective_at} />
+        <strong>{captionOf(transaction)}</strong>
       </div>
       <ul class="legs">
-        {entries.map(({ account, currency, kind, direction, amount }) => (
-          <li class={kind === "release" ? "muted" : undefined}>
-            <a class="id" href={href("/accounts/statement", { account, currency })}>
-              {account}
-            </a>
-            <small>{VERBS[kind] + direction}</small>
-            <Money amount={amount} currency={currency} />
-          </li>
-        ))}
+        {entries
+          .toSorted((a, b) => b.direction.localeCompare(a.direction))
+          .map(({ account, currency, kind, direction, amount }) => (
+            <li class={kind === "release" ? "muted" : undefined}>
+              <a class="id" href={href("/accounts/statement", { account, currency })}>
+                {account}
+              </a>
+              <small>{VERBS[kind] + direction}</small>
+              <Money amount={amount} currency={currency} />
+            </li>
+          ))}
       </ul>
       <Fold summary="Details">
         <Facts

@@ -32,9 +32,10 @@ export function addSearchPage(site: Site, service: Service): void {
     }
     return (
       <Page title={q} lead={<Movements movements={trail.movements} />}>
-        <RelatedBreaks breaks={breaks} />
+        <RelatedBreaks breaks={breaks.filter(({ open }) => open)} />
         {accounts.length > 0 && <Accounts prefix={q} accounts={accounts} />}
         <Timeline trail={trail} />
+        <RelatedBreaks title="Past breaks" breaks={breaks.filter(({ open }) => !open)} />
       </Page>
     );
   });

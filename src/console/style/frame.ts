@@ -29,9 +29,11 @@ h1 { font-size: 1.5rem; line-height: 1.25; letter-spacing: -0.01em; overflow-wra
 h2 { font-size: 1.0625rem; }
 h3 { font-size: 0.9375rem; }
 h1, h2, h3, strong { font-weight: 600; }
-a { color: var(--accent); text-underline-offset: 0.15em; text-decoration-thickness: 1px; }
+a { color: var(--accent); text-decoration: underline 1px color-mix(in srgb, currentColor 45%, transparent); }
 small, .muted { color: var(--muted); }
 code, pre, .id { font-family: var(--mono); font-size: 0.8125rem; overflow-wrap: anywhere; }
+/* An underline that touches the text would hide its underscores. */
+a { text-underline-offset: 0.3em; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
 main:focus-visible { outline: none; }
 .unseen, .skip:not(:focus) {

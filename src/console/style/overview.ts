@@ -26,7 +26,9 @@ export const OVERVIEW = `
 .figures dt { color: var(--muted); font-size: 0.8125rem; }
 .figures dd { font-size: 1.5rem; font-weight: 600; }
 
-.timeline { max-width: 56rem; padding: 0; list-style: none; }
+main:has(> .timeline) > * { max-width: 56rem; }
+.timeline { padding: 0.5rem 0 0; list-style: none; }
+.timeline:empty { display: none; }
 .timeline > li {
   position: relative; display: grid; grid-template-columns: minmax(0, 1fr); gap: 0.5rem;
   margin-left: 0.375rem; padding: 0 0 1.25rem 1.25rem; border-left: 2px solid var(--line);
