@@ -108,10 +108,14 @@ function carriesOnUnbalanced(previous: StoredStatement, next: StoredStatement): 
   return jumpMinor === -unexplainedMinor(previous) || jumpMinor === -unexplainedMinor(next);
 }
 
+export function addsUp(statement: StoredStatement): boolean {
+  return unexplainedMinor(statement) === 0n && statement.discrepancy === null;
+}
+
 function unbalanced(bank: BankSource, statement: StoredStatement, carries: boolean): Finding[] {
   const { currency, fileName, discrepancy, openingMinor, closingMinor, linesMinor } = statement;
   const amountMinor = unexplainedMinor(statement);
-  if (amountMinor === 0n && discrepancy === null) return [];
+  if (addsUp(statement)) return [];
   const fault =
     discrepancy ??
     `its closing balance differs from opening plus lines by ${formatMoney(amountMinor, currency)}`;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { readStatementsOf } from "../../matching/accept.ts";
-import { proveStatements } from "../../matching/continuity.ts";
+import { addsUp, proveStatements } from "../../matching/continuity.ts";
 import type { BankSource } from "../../matching/settings.ts";
 import { addBusinessDays, addDays } from "../../platform/calendar.ts";
 import { startDateOf } from "../../platform/start.ts";
@@ -61,9 +61,12 @@ async function statementsOwed({ sql }: Books, bank: BankSource, cut: Cut): Promi
       if (lastDate < firstDay || (sameDay ? firstDate > due : firstDate >= due)) continue;
       owed("statement_gap", `A ${whose} is missing between ${firstDate} and ${lastDate}.`);
     }
-    for (const { firstDate, lastDate, discrepancy, fileName } of run) {
-      if (discrepancy === null || lastDate < firstDay || firstDate > cut.date) continue;
-      owed("statement_unbalanced", `The ${whose} in ${fileName} does not add up: ${discrepancy}.`);
+    for (const { firstDate, lastDate, fileName } of run.filter((one) => !addsUp(one))) {
+      if (lastDate < firstDay || firstDate > cut.date) continue;
+      owed(
+        "statement_unbalanced",
+        `The ${whose} for ${lastDate}, in ${fileName}, does not add up.`,
+      );
     }
   }
   return found;

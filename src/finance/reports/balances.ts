@@ -22,6 +22,11 @@ export function findAccounts(books: Books, condition: SQL, limit: number | null 
   );
 }
 
+/** In every currency. */
+export function findAccountsNamed(books: Books, codes: string[]) {
+  return findAccounts(books, fragment`code = any(${fragment.param(codes)})`);
+}
+
 export function equalsIfGiven(column: string, value: string | undefined): SQL {
   return value === undefined ? fragment`true` : fragment`${fragment.raw(column)} = ${value}`;
 }
@@ -41,12 +46,14 @@ export async function postedAt({ sql }: Books, accounts: Account[], cut: Cut) {
   });
 }
 
-export async function postedOn(books: Books, code: string, currency: string, cut: Cut) {
-  const accounts = await findAccounts(books, fragment`code = ${code} and currency = ${currency}`);
-  return (await postedAt(books, accounts, cut))[0]?.debitMinor ?? 0n;
-}
-
 export type Balance = Awaited<ReturnType<typeof postedAt>>[number];
+
+/** Gives the debits less credits of any of these accounts, in any currency. */
+export async function balancesNamed(books: Books, codes: string[], cut: Cut) {
+  const balances = await postedAt(books, await findAccountsNamed(books, codes), cut);
+  return (code: string, currency: string): bigint =>
+    balances.find((one) => one.code === code && one.currency === currency)?.debitMinor ?? 0n;
+}
 
 /** An amount as the `debit` or `credit` of a row. */
 export function sides(debitMinor: bigint) {

@@ -1,11 +1,10 @@
-import { sql } from "drizzle-orm";
 import { readStatementsOf } from "../../matching/accept.ts";
 import { type Proof, proveStatements } from "../../matching/continuity.ts";
 import { accountsOf, type BankSource } from "../../matching/settings.ts";
 import { toInstant } from "../../ledger/instants.ts";
 import { instantAt } from "../../platform/calendar.ts";
 import { startDateOf } from "../../platform/start.ts";
-import { findAccounts } from "./balances.ts";
+import { findAccountsNamed } from "./balances.ts";
 import type { Books } from "./report.ts";
 
 /** One currency of a bank source. */
@@ -19,11 +18,15 @@ export interface BankAccount extends Pick<Proof, "currency" | "run" | "previews"
 /** Every one that the statements or the ledger know of. */
 export async function readBankAccounts(books: Books): Promise<BankAccount[]> {
   const found: BankAccount[] = [];
+  const all = await findAccountsNamed(
+    books,
+    books.banks.map((bank) => accountsOf(bank).bank),
+  );
   for (const bank of books.banks) {
     const code = accountsOf(bank).bank;
     const start = startOfDays(bank);
     const proofs = proveStatements(bank, await readStatementsOf(books.sql, bank.name));
-    const inLedger = await findAccounts(books, sql`code = ${code}`);
+    const inLedger = all.filter((account) => account.code === code);
     for (const currency of new Set([...proofs, ...inLedger].map(({ currency }) => currency))) {
       const { run = [], previews = [] } = proofs.find((proof) => proof.currency === currency) ?? {};
       found.push({ bank, code, start, currency, run, previews });

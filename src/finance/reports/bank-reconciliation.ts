@@ -1,6 +1,6 @@
 import { sum } from "../../money/amounts.ts";
 import type { Cut } from "../close/periods.ts";
-import { postedOn } from "./balances.ts";
+import { balancesNamed } from "./balances.ts";
 import {
   type Item,
   type ItemPlace,
@@ -11,7 +11,7 @@ import {
   type Tally,
 } from "./lists.ts";
 import { openBankItems } from "./open-bank-items.ts";
-import { type Books, byText, filters, type Report, type Row } from "./report.ts";
+import { byText, filters, type Report, type Row } from "./report.ts";
 import { statementBalances } from "./statement-balances.ts";
 
 export const bankReconciliation: Report<ItemPlace> = {
@@ -41,8 +41,14 @@ export const bankReconciliation: Report<ItemPlace> = {
       .sort(
         (one, other) => byText(one.source, other.source) || byText(one.currency, other.currency),
       );
-    const totals: Row[] = [];
-    for (const balance of balances) totals.push(...(await reconcile(books, cut, balance, tallies)));
+    const inLedger = await balancesNamed(
+      books,
+      balances.map(({ id }) => id),
+      cut,
+    );
+    const totals = balances.flatMap((one) =>
+      reconcile(cut, one, tallies, inLedger(one.id, one.currency)),
+    );
     const rows = items.map(({ kind, id, ...item }) => {
       return { ...item, line: kind, transaction: kind === "not_at_bank" ? id : null };
     });
@@ -51,9 +57,8 @@ export const bankReconciliation: Report<ItemPlace> = {
 };
 
 /** The ledger's side is read on its own, so `unexplained` is a real check. */
-async function reconcile(books: Books, cut: Cut, balance: Item, tallies: Tally[]): Promise<Row[]> {
-  const { source, currency, id: code, reference: coveredThrough } = balance;
-  const ledgerMinor = await postedOn(books, code, currency, cut);
+function reconcile(cut: Cut, balance: Item, tallies: Tally[], ledgerMinor: bigint): Row[] {
+  const { source, currency, reference: coveredThrough } = balance;
   const open = ["not_at_bank", "not_in_ledger"].map((kind) => {
     const own = tallies.filter(
       (one) => one.kind === kind && one.source === source && one.currency === currency,

@@ -2,7 +2,7 @@ import { z } from "zod";
 import * as field from "../../ledger/fields.ts";
 import { accountsQuery, readCursor, writeCursor } from "../../ledger/queries.ts";
 import { Refusal } from "../../platform/refusal.ts";
-import { cutAt, readPeriods, settleLastPosting } from "../close/periods.ts";
+import { type Cut, cutAt, readPeriods, settleLastPosting } from "../close/periods.ts";
 import { timezoneOf, todayOf } from "../settings.ts";
 import { accountStatement } from "./account-statement.ts";
 import { breakAgeing, holdAgeing, suspenseAgeing } from "./ageing.ts";
@@ -10,6 +10,7 @@ import { bankReconciliation } from "./bank-reconciliation.ts";
 import { liabilities } from "./liabilities.ts";
 import { payoutBreakdown } from "./payouts.ts";
 import {
+  type Books,
   booksOf,
   type Columns,
   day,
@@ -79,8 +80,10 @@ export async function readReport(
     const timezone = timezoneOf(config.finance, tenant);
     const periods = await readPeriods(sql, tenant, { timezone, recordedBy });
     const cut = await cutAt(sql, periods, date);
+    const books = booksOf(sql, config, tenant, periods);
+    refuseUnknownSource(books, query.source, cut);
     const question = { ...query, cut, from, after: pinned?.[2] };
-    const sheet = await report.read(booksOf(sql, config, tenant, periods), question);
+    const sheet = await report.read(books, question);
     const filled = (rows: Row[]) => rows.map((row) => withAllCells(report.columns, row));
     return {
       as_of: date,
@@ -115,6 +118,14 @@ export async function openReport(
 export function refuseBackwards(from: string, last: string): void {
   if (from <= last) return;
   throw new Refusal("invalid_request", `from: must not be after ${last}`, { field: "from" });
+}
+
+/** An empty report would read as good news. A closed period may have had other sources. */
+function refuseUnknownSource({ banks, providers }: Books, source: string | undefined, cut: Cut) {
+  if (source === undefined || cut.period.closeId !== null) return;
+  if ([...banks, ...providers].some(({ name }) => name === source)) return;
+  const message = `There is no source named ${source}.`;
+  throw new Refusal("unknown_source", message, { status: 404, field: "source" });
 }
 
 function withAllCells(columns: Columns, row: Row): FullRow {

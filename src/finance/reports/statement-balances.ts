@@ -3,7 +3,7 @@ import { LINE_DAY } from "../../matching/lines.ts";
 import { canOverlap, type StoredStatement } from "../../matching/succession.ts";
 import { sum } from "../../money/amounts.ts";
 import type { Cut } from "../close/periods.ts";
-import { postedOn, select } from "./balances.ts";
+import { balancesNamed, select } from "./balances.ts";
 import { type BankAccount, readBankAccounts } from "./bank-accounts.ts";
 import { type List, rowsOf } from "./lists.ts";
 import type { Books } from "./report.ts";
@@ -49,8 +49,9 @@ export const statementBalances: List = {
 };
 
 /** What stands for the bank's balance until a statement gives one. */
-function openingBalanceOf(books: Books, { code, currency, start }: BankAccount, cut: Cut) {
-  return start ? postedOn(books, code, currency, { ...cut, endsAt: start.at }) : 0n;
+async function openingBalanceOf(books: Books, { code, currency, start }: BankAccount, cut: Cut) {
+  if (!start) return 0n;
+  return (await balancesNamed(books, [code], { ...cut, endsAt: start.at }))(code, currency);
 }
 
 /** Worked back from a closing balance, or added up from the lines if the bank gives no balances. */
@@ -77,9 +78,15 @@ function upTo(run: StoredStatement[], day: string): StoredStatement[] {
   return run.slice(0, count);
 }
 
-function readTurnovers(books: Books, { run, previews }: BankAccount, first: string, last: string) {
+async function readTurnovers(
+  books: Books,
+  { run, previews }: BankAccount,
+  first: string,
+  last: string,
+) {
   const wanted =
     run.length === 0 ? previews : upTo(run, last).filter(({ lastDate }) => lastDate > first);
+  if (wanted.length === 0) return [];
   return select<Turnover>(
     books,
     sql`select statement.id as statement, ${sql.raw(LINE_DAY)} as day, sum(amount_minor) as amount
