@@ -5,6 +5,8 @@ interface Running {
   stop(): unknown;
 }
 
+const REAP_EVERY_MS = 100;
+
 /** What a process can do. Each loads only its own code, and `serve` starts them in this order. */
 export const ROLES = {
   worker: {
@@ -26,7 +28,13 @@ export const ROLES = {
         host: process.env.HOST || "0.0.0.0",
       });
       service.log.info({ address, storage: service.mode }, "listening");
-      return { stop: () => app.close() };
+      return {
+        stop() {
+          // Closing spares a connection that has a request in hand, and then waits out its keep-alive.
+          const reaper = setInterval(() => app.server.closeIdleConnections(), REAP_EVERY_MS);
+          return app.close().finally(() => clearInterval(reaper));
+        },
+      };
     },
   },
   relay: {

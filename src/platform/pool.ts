@@ -89,7 +89,7 @@ async function prepareSession(client: pg.Client): Promise<number | undefined> {
               set_config('tcp_keepalives_idle', '20', false),
               set_config('tcp_keepalives_interval', '2', false),
               set_config('tcp_user_timeout', '30000', false)`,
-      [commit === "off" ? "on" : commit],
+      [commit === "off" || commit === "local" ? "on" : commit],
     );
     return pid;
   }

@@ -51,6 +51,13 @@ describe("a server in trouble", { ...needsPostgres, concurrency: true }, () => {
     await assert.rejects(db.query("select 1"), isOutage);
   });
 
+  test("commits wait for a standby even where the server's default does not", async (t) => {
+    const server = await startPostgres({ synchronous_commit: "local" });
+    assert.deepEqual(await open(t, server.url()).query("show synchronous_commit"), [
+      { synchronous_commit: "on" },
+    ]);
+  });
+
   const needsPooler = needs("pgbouncer");
   test("synchronous_commit is switched on, or refused behind a pooler", needsPooler, async (t) => {
     const server = await startPostgres({ synchronous_commit: "off" });

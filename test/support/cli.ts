@@ -4,6 +4,8 @@ import { eventually } from "./eventually.ts";
 import { scratchFolder, spawnTied } from "./servers.ts";
 
 const main = fileURLToPath(new URL("../../src/cli/main.ts", import.meta.url));
+// tsx would look for it in the working folder, and miss the settings for JSX.
+export const TSX_TSCONFIG_PATH = fileURLToPath(new URL("../../tsconfig.json", import.meta.url));
 
 /**
  * Starts a TypeScript file in an empty folder, with only `env` and PATH for an environment, so that
@@ -13,7 +15,11 @@ export function startScript(file, args, env = {}, { cwd = scratchFolder() } = {}
   const child = spawnTied(
     process.execPath,
     ["--import", import.meta.resolve("tsx"), file, ...args],
-    { cwd, env: { PATH: process.env.PATH, ...env }, stdio: ["ignore", "pipe", "pipe"] },
+    {
+      cwd,
+      env: { PATH: process.env.PATH, TSX_TSCONFIG_PATH, ...env },
+      stdio: ["ignore", "pipe", "pipe"],
+    },
   );
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {

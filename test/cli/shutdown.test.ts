@@ -1,0 +1,35 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { Agent, request } from "node:http";
+import { join } from "node:path";
+import { test } from "node:test";
+import { withDeadline } from "../../src/platform/deadline.ts";
+import { paymentToAda, stripeConfig } from "../inbox/stripe-source.ts";
+import { startCli } from "../support/cli.ts";
+import { testDatabase } from "../support/postgres.ts";
+import { scratchFolder } from "../support/servers.ts";
+
+test("on SIGTERM a request in hand is answered, and its kept-alive connection holds nothing up", async (t) => {
+  const { db, env } = await testDatabase();
+  const cwd = scratchFolder();
+  writeFileSync(join(cwd, "tallyhook.yaml"), JSON.stringify(stripeConfig()));
+  const web = startCli(["web"], { ...env, HOST: "127.0.0.1", PORT: "0" }, { cwd });
+  t.after(() => web.kill());
+  const [, address] = await web.waitFor(/"address":"([^"]+)"/);
+
+  const { headers, body } = paymentToAda("late", 100);
+  const sent = request(`${address}/webhooks/stripe`, {
+    method: "POST",
+    headers: { ...headers, expect: "100-continue" },
+    agent: new Agent({ keepAlive: true }),
+  });
+  await once(sent, "continue");
+  const exited = web.stop();
+  await web.waitFor(/stopping/);
+  const [response] = await once(sent.end(body), "response");
+  assert.equal(response.resume().statusCode, 200);
+  // The connection would stay open for 72 s.
+  assert.equal((await withDeadline(40_000, "leaving", exited)).code, 0);
+  assert.equal((await db.query("select from tallyhook.deliveries")).length, 1);
+});
