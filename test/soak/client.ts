@@ -1,0 +1,70 @@
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+
+// Longer than the five seconds for which an upload waits for its import.
+const PATIENCE_MS = 6000;
+const RETRY_AFTER_MS = 400;
+
+/**
+ * A provider's or an application's side of HTTP. It sends a request again, to the next web process,
+ * until one acknowledges it, and never after that. Only silence and 503 are reasons to.
+ */
+export function createClient(webs, key: string, problems: string[]) {
+  const agent = new Agent({ keepAlive: true });
+  let turn = 0;
+  let closed = false;
+
+  async function attempt(path: string, { headers, body }) {
+    const { address } = webs[(turn += 1) % webs.length];
+    if (address === undefined) throw new Error("it is not listening yet");
+    const method = body === undefined ? "GET" : "POST";
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const sent = request(address + path, { method, headers, agent, signal });
+    const [response] = await once(sent.on("error", () => {}).end(body), "response");
+    return { status: response.statusCode, body: await text(response) };
+  }
+
+  async function send(path: string, message): Promise<string> {
+    while (!closed) {
+      const answer = await attempt(path, message).catch(() => undefined);
+      if (answer?.status < 300) return answer.body;
+      if (answer !== undefined && answer.status !== 503) {
+        const problem = `${path.split("?")[0]} answered ${answer.status}: ${answer.body}`;
+        if (answer.status < 500) throw new Error(problem);
+        problems.push(problem);
+      }
+      client.retries += 1;
+      await sleep(RETRY_AFTER_MS);
+    }
+    throw new Error(`${path} was never acknowledged`);
+  }
+
+  const authorization = `Bearer ${key}`;
+  const client = {
+    retries: 0,
+    send,
+    get: async (path: string) => JSON.parse(await send(path, { headers: { authorization } })),
+    upload: async (source: string, body) =>
+      JSON.parse(await send(`/v1/files?source=${source}`, { headers: { authorization }, body })),
+    async write(path: string, idempotencyKey: string, fields) {
+      const headers = {
+        authorization,
+        "idempotency-key": idempotencyKey,
+        "content-type": "application/json",
+      };
+      return JSON.parse(await send(path, { headers, body: JSON.stringify(fields) }));
+    },
+    async list(path: string, cursor?: string) {
+      const query = new URLSearchParams({ limit: "1000", ...(cursor && { cursor }) });
+      const { data, next } = await client.get(`${path}?${query.toString()}`);
+      return next ? [...data, ...(await client.list(path, next))] : data;
+    },
+    close() {
+      closed = true;
+      agent.destroy();
+    },
+  };
+  return client;
+}

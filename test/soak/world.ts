@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { openApp } from "./app.ts";
+import { BANK_SETTINGS, openBank } from "./bank.ts";
+import { HOLDS_SOURCE, openProviders } from "./providers.ts";
+import { Truth } from "./truth.ts";
+
+const TICK_MS = 500;
+const APP_ERRANDS_PER_TICK = 4;
+// Neither shares a factor with the number of providers, so each provider has its turn.
+const PAYOUT_EVERY_TICKS = 7;
+const STATEMENT_EVERY_TICKS = 16;
+/** The world slows down during an outage rather than pile up requests without end. */
+const ERRANDS_MAX = 30;
+
+export function sourcesOf(accounts) {
+  const providers = accounts.map(({ name, settings }) => [
+    name,
+    { ...settings, bank: "main", settlement_window_days: BANK_SETTINGS.settlement_window_days },
+  ]);
+  return { ...Object.fromEntries(providers), main: BANK_SETTINGS };
+}
+
+/** Providers, a bank and an application, busy until `stop`. */
+export async function startWorld({ accounts, client, random, problems }) {
+  const truth = new Truth();
+  const bank = openBank({ truth, client });
+  const app = await openApp({ truth, client, random, bank }, `asset:clearing:${HOLDS_SOURCE}`);
+  const providers = openProviders({ truth, client, random, bank, app });
+  const feed = followFeed(client);
+  const errands = new Set();
+  let busy = true;
+
+  function start(errand: Promise<unknown>) {
+    const running = errand
+      .catch((error) => problems.push(error.message))
+      .finally(() => errands.delete(running));
+    errands.add(running);
+  }
+
+  async function live() {
+    for (let tick = 0; busy; tick += 1) {
+      const account = accounts[tick % accounts.length];
+      start(providers.payments(account));
+      for (let count = 0; count < APP_ERRANDS_PER_TICK; count += 1) start(app.anyErrand());
+      if (tick % PAYOUT_EVERY_TICKS === 0) start(providers.payout(account));
+      if (tick % STATEMENT_EVERY_TICKS === 0) start(bank.sendStatement());
+      if (!feed.reading) start(feed.catchUp());
+      do await sleep(TICK_MS);
+      while (busy && errands.size > ERRANDS_MAX);
+    }
+  }
+
+  const living = live();
+  const onePayment = () => providers.onePayment(accounts[0]);
+  return {
+    truth,
+    feed,
+    onePayment,
+    /** Resolves once a new webhook, a new transfer and all that is under way are acknowledged. */
+    probe: () => Promise.all([...errands, onePayment(), app.transfer()]),
+    pause: () => (busy = false),
+    async stop() {
+      busy = false;
+      await living;
+      await Promise.all(errands);
+      await bank.sendStatement();
+    },
+  };
+}
+
+/** The application's reader of `GET /v1/events`. `seen` has the id of each transaction read. */
+function followFeed(client) {
+  let cursor = "";
+  const feed = {
+    seen: [] as string[],
+    reading: false,
+    async catchUp() {
+      feed.reading = true;
+      for (let more = true; more;) {
+        const page = await client.get(`/v1/events?limit=1000&cursor=${encodeURIComponent(cursor)}`);
+        feed.seen.push(...page.data.map(({ data }) => data.id));
+        ({ next: cursor, more } = page);
+      }
+      feed.reading = false;
+    },
+  };
+  return feed;
+}
