@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
 import { readMigrationFiles } from "drizzle-orm/migrator";
 import { openSigner } from "../../src/anchors/archive.ts";
 import { writeAnchor } from "../../src/anchors/seal.ts";
@@ -30,8 +31,8 @@ async function restore(release, dump, publicKey) {
 }
 
 for (const release of readdirSync(RELEASES)) {
-  const read = (name) => readFileSync(join(RELEASES, release, name), "utf8");
-  const dump = read("dump.sql");
+  const read = (name) => readFileSync(join(RELEASES, release, name));
+  const dump = gunzipSync(read("dump.sql.gz")).toString();
   const expected = JSON.parse(read("expected.json"));
 
   test(`the migrations of ${release} are unchanged`, () => {

@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { writeAnchor } from "../../src/anchors/seal.ts";
 import { makeKeyFile } from "../../src/anchors/signers/key-file.ts";
 import { reconcile } from "../../src/reconcile/reconcile.ts";
@@ -88,7 +89,7 @@ test(`write fixtures/releases/${version}`, async () => {
   const flags = ["--inserts", "--no-owner", "--exclude-schema=bullmq", server.url(DATABASE)];
   const dump = execFileSync("pg_dump", flags, { encoding: "utf8" });
   // Without psql's own commands, any client can restore it.
-  writeFileSync(join(folder, "dump.sql"), dump.replace(/^\\(un)?restrict .*\n/gm, ""));
+  writeFileSync(join(folder, "dump.sql.gz"), gzipSync(dump.replace(/^\\(un)?restrict .*\n/gm, "")));
   const expected = { public_key: key, ...ids, balances };
   writeFileSync(join(folder, "expected.json"), `${JSON.stringify(expected, null, 2)}\n`);
 });
