@@ -74,6 +74,10 @@ const SAME = `
   (b.amount_minor, b.currency) is not distinct from (excluded.amount_minor, excluded.currency)
   and (b.amount_minor is not null or b.summary = excluded.summary)`;
 
+const DIFFERS = `(
+  (b.severity, b.cause, b.summary, b.amount_minor, b.currency) is distinct from
+  (excluded.severity, excluded.cause, excluded.summary, excluded.amount_minor, excluded.currency))`;
+
 // Any change counts as worse, unless the same difference has only shrunk.
 const WORSE = `
   b.severity = 'notice' and excluded.severity = 'page'
@@ -101,10 +105,15 @@ const CHANGE_BREAKS = `
            amount_minor, currency, evidence, coalesce(closed_at, clock_timestamp())
     from tallyhook.breaks join gone_keys using (key)
     where closed_at is null or accepted
+  ), news as (
+    -- Even a row that changes nothing would use up an id, and people have to type those.
+    select * from found as excluded where not exists (
+      select from tallyhook.breaks as b where key = excluded.key
+        and (b.closed_at is null and not ${DIFFERS} or b.accepted and ${SAME}) offset 0)
   ), changed as (
     insert into tallyhook.breaks as b (key, tenant, kind, source, subject, severity, cause, summary,
                                        amount_minor, currency, evidence, closed_at, last_action)
-    select *, 'opened' from (select * from found union all select * from gone) as wanted
+    select *, 'opened' from (select * from news union all select * from gone) as wanted
     order by key
     on conflict (key) do update set
       severity = excluded.severity, cause = excluded.cause, summary = excluded.summary,
@@ -119,10 +128,7 @@ const CHANGE_BREAKS = `
                          when b.closed_at is not null then 'reopened' else 'changed' end
     where (b.closed_at is null or b.accepted) and excluded.closed_at is not null
        or b.closed_at <= $16 and excluded.closed_at is null and not (b.accepted and ${SAME})
-       or b.closed_at is null
-          and (b.severity, b.cause, b.summary, b.amount_minor, b.currency) is distinct from
-              (excluded.severity, excluded.cause, excluded.summary, excluded.amount_minor,
-               excluded.currency)
+       or b.closed_at is null and ${DIFFERS}
     returning id, last_action, summary, closed_at
   )
   insert into tallyhook.break_history (break_id, action, note)

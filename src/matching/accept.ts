@@ -64,7 +64,23 @@ export async function acceptStatement(tx: Sql, incoming: StoredStatement): Promi
   const closed = finals
     .filter(({ lastDate }) => lastDate >= incoming.firstDate)
     .map((final) => coverOf(final, others));
-  return { added: await addLines(tx, incoming, closed), withdrawn };
+  const added = await addLines(tx, incoming, closed);
+  if (withdrawn > 0) await keepUnmatched(tx, incoming);
+  return { added, withdrawn };
+}
+
+/** A line that a correction only rewords is stored anew, and its undone match must stay undone. */
+async function keepUnmatched(tx: Sql, { id, source }: StoredStatement): Promise<void> {
+  await tx.query(
+    `with undone as materialized (
+       select currency, date, amount_minor from tallyhook.bank_lines
+       where source = $2 and state = 'dropped' and unmatched_by_hand
+     )
+     update tallyhook.bank_lines set unmatched_by_hand = true
+     where statement_id = $1 and state = 'new' and match_id is null and exists (select from undone)
+       and (currency, date, amount_minor) in (select * from undone)`,
+    [id, source],
+  );
 }
 
 async function relateToStored(tx: Sql, incoming: StoredStatement, others: StoredStatement[]) {

@@ -58,7 +58,11 @@ export async function placeExcess(tx: Sql, match: StoredMatch, account: string):
 export function breakKeysOf(bank: BankSource, { lines, items }: Sides): BreakKey[] {
   const kinds = { payout: "payout_not_received", entry: "unmatched_entry", hold: "aged_hold" };
   return [
-    ...lines.map((line) => ({ kind: "unmatched_line", subject: subjectOf(line) })),
+    ...lines.map((line) =>
+      line.expectedMinor === null
+        ? { kind: "unmatched_line", subject: subjectOf(line) }
+        : { kind: "amount_differs", subject: line.names ?? "" },
+    ),
     ...items.map(({ kind, origin, reference }) => ({
       kind: kinds[kind],
       subject: kind === "entry" ? origin : (reference ?? origin),

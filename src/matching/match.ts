@@ -37,15 +37,19 @@ export async function matchBank(
     onProgress,
   };
   const result = await matchIn(workplace, bank, payersOf(bank, context));
-  await concludeMatching(context, bank, now);
+  await postArrivals(context, bank);
+  await updateBreaks(context, bank, now);
   return result;
 }
 
-/** Posts the payouts that have arrived, and brings the source's breaks up to date. */
-export async function concludeMatching(context: MatchingContext, bank: BankSource, now?: Date) {
-  const { db } = context;
-  for (const payer of payersOf(bank, context))
-    await db.transaction((tx) => confirmArrivals(tx, bank, payer));
+/** Posts the payouts that were still pending when they were matched. */
+export async function postArrivals(context: MatchingContext, bank: BankSource): Promise<void> {
+  for (const payer of payersOf(bank, context)) {
+    await context.db.transaction((tx) => confirmArrivals(tx, bank, payer));
+  }
+}
+
+export async function updateBreaks({ db }: MatchingContext, bank: BankSource, now?: Date) {
   // Under the lock, so that an older view can never overwrite a newer one.
   await db.transaction(async (tx) => {
     await lockSource(tx, bank.name);

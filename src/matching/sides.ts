@@ -1,6 +1,7 @@
 import { and, eq, inArray } from "drizzle-orm";
 import type { Break } from "../breaks/list.ts";
 import type { Sql } from "../platform/database.ts";
+import { readAgainstItems } from "./candidates.ts";
 import { type Item, readItems, updateHolds } from "./items.ts";
 import { keyOf } from "./keys.ts";
 import { type BankLine, readLines } from "./lines.ts";
@@ -26,8 +27,9 @@ export async function readSides(sql: Sql, bank: BankSource, about: Break): Promi
   if (evidence.line) return readNamed(sql, bank, `line:${(evidence.line as { id: string }).id}`);
   if (kind === "amount_differs" && currency) {
     const lines = await readLines(sql, NAMING, [bank.name, subject, currency]);
-    const { items } = await readNamed(sql, bank, subject);
-    return { lines, items: items.filter((item) => item.currency === currency) };
+    // A line may name several things, and the subject is only the first.
+    const [reading] = (await readAgainstItems(sql, bank, lines.slice(0, 1))).values();
+    return { lines, items: reading?.type === "differs" ? reading.shortfall.items : [] };
   }
   if (kind === "unmatched_entry") return byOrigin(subject);
   if (kind === "aged_hold") return byOrigin(String(evidence.hold));
@@ -51,7 +53,7 @@ export async function readNamed(sql: Sql, bank: BankSource, name: string): Promi
   const open = (await readNamedItems(sql, bank, name)).filter(isWaiting);
   const members = open.filter(({ batchKey }) => batchKey === key);
   const readings = [
-    open.filter(({ origin }) => origin === name),
+    open.filter((item) => item.origin === name || (item.provider && item.reference === name)),
     open.filter(({ reference }) => reference === name),
     open.filter((item) => item.key === key),
     members.filter(({ hold }) => hold?.held.length !== 0),

@@ -75,6 +75,8 @@ export class Suggester {
   /** The only one of the same amount or, of several, the only one with a similar reference. */
   async clearFor(bank: BankSource, sides: Sides): Promise<string | undefined> {
     const same = (await this.suggestFor(bank, sides)).filter((pair) => pair.same);
+    // The likeliest match of such a line is the one that was undone.
+    if (same.some(({ line }) => line.unmatchedByHand)) return undefined;
     const [best, rival] = same.length > 1 ? same.filter((pair) => pair.alike) : same;
     return best && !rival ? nameOf(best.side) : undefined;
   }

@@ -67,7 +67,9 @@ async function unreportedPayments(db: Sql, { name, tenant }: RuledSource): Promi
         and unreported_at < (select max(at) - make_interval(days => $2)
                                from tallyhook.settlement_rows where source = $1)
       order by unreported_at
-      limit $3`,
+      -- Those that a person has accepted stay unreported, and must not crowd out new ones.
+      limit $3 + (select count(*) from tallyhook.breaks
+                   where accepted and kind = 'payment_not_reported' and source = $1)`,
     [name, REPORT_LAG_DAYS, UNREPORTED_MAX],
   );
   const payments = rows

@@ -95,3 +95,10 @@ test("the cursor visits each break once", async () => {
   assert.equal(second.next, null);
   await assert.rejects(listBreaks(db, { cursor: "x" }), { code: "bad_cursor" });
 });
+
+test("finding the same again uses up no ids", async () => {
+  const [again, next] = [finding("ids", "again"), finding("ids", "next")];
+  for (const each of [again, again, again, next]) await openBreaks(db, [each]);
+  const { data } = await listBreaks(db, { tenant: "ids" });
+  assert.equal(data[1].id - data[0].id, 1);
+});

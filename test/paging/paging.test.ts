@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { beforeEach, test } from "node:test";
 import { pino } from "pino";
 import { Webhook } from "standardwebhooks";
-import { closeBreaks, openBreaks } from "../../src/breaks/breaks.ts";
+import { closeBreaks, listBreaks, openBreaks } from "../../src/breaks/breaks.ts";
 import { sendPages } from "../../src/paging/deliver.ts";
 import { sendTestPage } from "../../src/paging/direct.ts";
 import { listOpenPages, snoozePage } from "../../src/paging/pages.ts";
@@ -165,6 +165,35 @@ test("Slack gets outside text as text, and a webhook's signature verifies", asyn
   const { type, data } = new Webhook(secret).verify(raw, headers);
   assert.deepEqual([type, data.totals], ["page.firing", { EUR: "1250" }]);
   assert.equal(headers.authorization, `Basic ${btoa("me:p@ss")}`);
+});
+
+test("every pager gets a link to the break, or to the queue of several", async () => {
+  const [duty, alerts, slack, hook] = await Promise.all(Array.from({ length: 4 }, mockPager));
+  const { context, send } = paging(
+    duty.settings(),
+    { type: "alertmanager", url: alerts.url },
+    { type: "slack", url: slack.url },
+    { type: "webhook", url: hook.url, secret: `whsec_${btoa("a secret of some length")}` },
+  );
+  context.config.public_url = "https://books.example/";
+  const last = ({ received }) => received.at(-1).body;
+  const links = () => [
+    last(duty).links[0].href,
+    last(alerts)[0].generatorURL,
+    /^<(.*)\|/.exec(last(slack).blocks[1].text.text)[1].replaceAll("&amp;", "&"),
+    last(hook).data.link,
+  ];
+  await openBreaks(db, [short(`<https://else.example|pay here> ${"&".repeat(1500)}`)]);
+  await send();
+  const [{ id }] = (await listBreaks(db)).data;
+  assert.deepEqual(links(), Array(4).fill(`https://books.example/breaks/${id}`));
+  const { type, text } = last(slack).blocks[0].text;
+  assert.deepEqual([type, text.includes("<"), text.length], ["plain_text", false, 3000]);
+
+  await openBreaks(db, [short("po_2")]);
+  await send();
+  const queue = "https://books.example/breaks?kind=payout_short&source=main&severity=page";
+  assert.deepEqual(links(), Array(4).fill(queue));
 });
 
 test("a test page reaches every pager whatever its routing, and resolves", async () => {

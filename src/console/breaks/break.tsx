@@ -39,11 +39,11 @@ function BothSides({ about }: { about: BreakDetail }) {
     sides.length > 0 || suggestions.length === 0 ? (
       <SidePanel title={title} sides={sides} none="Nothing unmatched comes near this amount." />
     ) : (
-      <Panel title={`${title} nothing for it. It may be:`}>
+      <div class="stack">
         {suggestions.map((side, index) => (
           <Suggestion about={about} side={side} first={index === 0} />
         ))}
-      </Panel>
+      </div>
     );
   const panels = [panel("The bank shows", bank), panel("The books show", books)];
   return <Columns>{bank.length > 0 ? panels : panels.toReversed()}</Columns>;
@@ -57,7 +57,7 @@ function Suggestion(props: {
   const { about, side, first } = props;
   const differs = side.amount !== (about.bank[0] ?? about.books[0])?.amount;
   return (
-    <>
+    <Panel title={`${first ? "It may be" : "Or"} this ${side.kind}`}>
       <SideFacts side={side} why={side.why} />
       <ActionForm
         action="match"
@@ -67,7 +67,7 @@ function Suggestion(props: {
       >
         {differs && <DifferenceField />}
       </ActionForm>
-    </>
+    </Panel>
   );
 }
 
@@ -93,7 +93,7 @@ function Ending({ about }: { about: BreakDetail }) {
   // A deed and the closing that it brings about are written at one instant.
   const last =
     before.findLast(({ actor, at }) => actor && at === before.at(-1)?.at) ?? before.at(-1);
-  return <>{last?.actor ? `${last.actor}: ${last.note}` : inWords(last?.note ?? "")}</>;
+  return <>{last?.actor ? `${last.note} (${last.actor})` : inWords(last?.note ?? "")}</>;
 }
 
 function Details({ about, runbook }: { about: BreakDetail; runbook: string | undefined }) {

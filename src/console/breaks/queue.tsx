@@ -72,7 +72,7 @@ function QueueFilters(props: { query: Query; counts: Counts; sources: string[] }
     },
   );
   const all = ["", "All"] as const;
-  const severities = [all, ["page", "Pages"], ["notice", "Notices"]] as const;
+  const severities = [all, ["page", "Urgent"], ["notice", "Notices"]] as const;
   return (
     <Filters>
       {query.view !== "open" && <Hidden name="view" value={query.view} />}
@@ -93,6 +93,7 @@ function Nothing({ view, kind, source, severity, q }: Query) {
 const COLUMNS: Column<Break>[] = [
   {
     label: "Break",
+    main: true,
     cell: ({ id, kind, summary }) => (
       <>
         <a href={`/breaks/${id}`}>
