@@ -18,7 +18,7 @@ import { checkSeal, disproof, parseEvidence, type Trust } from "./evidence.ts";
 import { MerkleTree } from "./merkle.ts";
 import { recordOf, recordSchema } from "./record.ts";
 import type { AnchorSettings } from "./settings.ts";
-import { readStoredChain } from "./stored-chain.ts";
+import { StoredChains } from "./stored-chain.ts";
 
 const BUNDLE_FORMAT = "tallyhook-bundle-1";
 const PAGE_SIZE = 1000;
@@ -34,21 +34,26 @@ export async function* writeBundle(db: Sql, settings: AnchorSettings): AsyncIter
   const epoch = await openEpoch(db, settings);
   const last = epoch.latest.statement.number;
   yield lineOf({ format: BUNDLE_FORMAT, last });
+  const stored = new StoredChains(db);
   let heads = withEveryChain([]);
   for (let number = epoch.first; number <= last; number += 1) {
     const anchor = await epoch.anchor(number);
-    for (const head of anchor.heads) yield* writeStretch(db, heads[head.chain]!, head);
+    for (const head of anchor.heads) yield* writeStretch(stored, heads[head.chain]!, head);
     yield lineOf({ anchor });
     heads = anchor.heads;
   }
 }
 
 /** If the database has been altered, the operator should hear of it before the auditor does. */
-async function* writeStretch(db: Sql, from: ChainHead, to: ChainHead): AsyncIterable<string> {
+async function* writeStretch(
+  stored: StoredChains,
+  from: ChainHead,
+  to: ChainHead,
+): AsyncIterable<string> {
   let head = from;
   for (let after = from.sequence; after < to.sequence; after += PAGE_SIZE) {
     const through = Math.min(after + PAGE_SIZE, to.sequence);
-    const page = await readStoredChain(db, to.chain, after, through);
+    const page = await stored.read(to.chain, after, through);
     head = page.reduce(advance, head);
     yield page.map((transaction) => lineOf({ transaction: recordOf(transaction) })).join("");
   }

@@ -6,9 +6,10 @@ import type { Transaction } from "../ledger/transaction.ts";
 import type { Sql } from "../platform/database.ts";
 import { findRowsOutside, readHashesAt } from "./chain-reads.ts";
 import { historyFinding } from "./findings.ts";
-import { readStoredChain, requirePlainTables } from "./stored-chain.ts";
+import { requirePlainTables, StoredChains } from "./stored-chain.ts";
 
-const PAGE_SIZE = 1000;
+const PAGE_SIZE = 250;
+const PAGES_AHEAD = 3;
 
 /** The first place at which a chain is wrong. */
 export interface ChainFault {
@@ -50,7 +51,7 @@ export async function verifyChains(sql: Sql, from: readonly ChainHead[]): Promis
     end: recordedHeads.find(({ chain }) => chain === start.chain),
     fault: checkStart(start, startRows[start.chain]),
   }));
-  // Left to itself, the planner reads a small table of accounts whole for every entry.
+  // With stale statistics, the planner would read a whole table for every page or account.
   await sql.query("set local enable_seqscan = off; set local enable_bitmapscan = off");
   const verified = await walkChains(sql, walks);
   await sql.query("set local enable_seqscan to default; set local enable_bitmapscan to default");
@@ -92,16 +93,14 @@ interface Walk {
   /** Where the database says that the chain ends. */
   end: ChainHead | undefined;
   fault: ChainFault | undefined;
+  /** A page came short, so there is no more to read, wherever the chain is said to end. */
+  exhausted?: boolean;
 }
 
 /** Takes each walk to its chain's end or first fault, and counts the good transactions. */
 async function walkChains(sql: Sql, walks: Walk[]): Promise<number> {
-  const pages = readPages(sql, walks);
   let verified = 0;
-  for (let read = await pages.next(); !read.done;) {
-    const { walk, page } = read.value;
-    // The database reads the next page while this one is hashed.
-    const reading = pages.next();
+  for await (const { walk, page } of readPages(new StoredChains(sql), walks)) {
     for (const transaction of page) {
       const next = walk.fault ?? follow(walk.head, transaction);
       if ("problem" in next) {
@@ -111,20 +110,32 @@ async function walkChains(sql: Sql, walks: Walk[]): Promise<number> {
       walk.head = next;
       verified += 1;
     }
-    read = await reading;
+    if (page.length < PAGE_SIZE) walk.exhausted = true;
   }
   return verified;
 }
 
-async function* readPages(sql: Sql, walks: Walk[]) {
-  for (const walk of walks) {
-    const { chain, sequence } = walk.head;
-    const end = walk.end?.sequence ?? Infinity;
-    for (let after = sequence; after < end && walk.fault === undefined; after += PAGE_SIZE) {
-      const page = await readStoredChain(sql, chain, after, after + PAGE_SIZE);
-      yield { walk, page };
-      if (page.length < PAGE_SIZE) break;
+/** Asks for pages ahead, so that the database reads while the caller hashes. */
+async function* readPages(stored: StoredChains, walks: Walk[]) {
+  const asked: Promise<{ walk: Walk; page: Transaction[] }>[] = [];
+  try {
+    for (const walk of walks) {
+      const { chain, sequence } = walk.head;
+      const end = walk.end?.sequence ?? Infinity;
+      for (
+        let after = sequence;
+        after < end && !walk.fault && !walk.exhausted;
+        after += PAGE_SIZE
+      ) {
+        const read = stored.read(chain, after, after + PAGE_SIZE).then((page) => ({ walk, page }));
+        // Its failure is met when its turn comes.
+        read.catch(() => {});
+        if (asked.push(read) > PAGES_AHEAD) yield await asked.shift()!;
+      }
     }
+    while (asked.length > 0) yield await asked.shift()!;
+  } finally {
+    await Promise.allSettled(asked);
   }
 }
 

@@ -11,7 +11,7 @@ import { checkSeal, disproof, parseEvidence, type Trust } from "./evidence.ts";
 import { climb } from "./merkle.ts";
 import { recordOf, recordSchema } from "./record.ts";
 import type { AnchorSettings } from "./settings.ts";
-import { readStoredChain } from "./stored-chain.ts";
+import { StoredChains } from "./stored-chain.ts";
 
 const PROOF_FORMAT = "tallyhook-proof-1";
 
@@ -37,7 +37,7 @@ export async function writeProof(db: Sql, settings: AnchorSettings, id: string):
   const { heads, ...seal } = await epoch.anchor(number);
   const from = number === epoch.first ? [] : (await epoch.anchor(number - 1)).heads;
   const { path = [] } = await buildAddedTree(db, from, heads, position);
-  const [transaction] = await readStoredChain(db, chain, sequence - 1, sequence);
+  const [transaction] = await new StoredChains(db).read(chain, sequence - 1, sequence);
   const [previous] = await readHashesAt(db, [{ chain, sequence: sequence - 1 }]);
 
   const proof: z.input<typeof proofSchema> = {

@@ -1,46 +1,124 @@
 // History as the tables hold it. The ledger's own views and functions give the same rows, but they
 // live in the database, where a superuser could make them hide an edit.
-import { queryTransactions } from "../ledger/history.ts";
+import type { Entry, Transaction } from "../ledger/transaction.ts";
 import type { Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 
 const TABLES = ["transactions", "entries", "accounts", "chain_heads"];
+const ACCOUNTS_KEPT_MAX = 50_000;
+const WORDS_PER_ENTRY = 5;
 
 const instantText = (column: string) =>
   `to_char(${column} at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
 
-// An entry repeats facts of its transaction and account. If one disagrees, the entry is read
-// without its account, so that the transaction's hash no longer matches.
+// Two index ranges, joined once. A full join cannot be planned as a loop, whatever the statistics.
+// Entries come as words, and only if they have their transaction's times and no word is missing.
 const READ_RANGE = `
-  select id, chain, sequence, encode(hash, 'hex') as hash,
+  select id, chain, header.sequence::float8, encode(hash, 'hex') as hash,
     encode(fingerprint, 'hex') as fingerprint, tenant, phase, key, correlation, booked, actor,
     hold_id as "holdId", closes_hold as "closesHold", reverses_id as "reversesId",
     source, reference, batch, metadata,
     ${instantText("expires_at")} as "expiresAt",
     ${instantText("recorded_at")} as "recordedAt",
     ${instantText("effective_at")} as "effectiveAt",
-    (
-      select json_agg(array[
-        coalesce((
-          select code from tallyhook.accounts
-          where accounts.id = account_id
-            and (accounts.tenant, accounts.currency, entries.chain % shards)
-              is not distinct from (header.tenant, entries.currency, shard)
-            and (entries.recorded_at, entries.effective_at)
-              = (header.recorded_at, header.effective_at)
-        ), ''),
-        currency, kind, debit_minor::text
-      ] order by position)
-      from tallyhook.entries
-      where (entries.chain, entries.sequence) = (header.chain, header.sequence)
+    case when whole and recorded_at = all (recorded) and effective_at = all (effective)
+      then count || ' ' || words end as entries
+  from (
+    select * from tallyhook.transactions where chain = $1 and sequence > $2 and sequence <= $3
+  ) as header
+  full join (
+    select sequence, count(*),
+      string_agg(concat_ws(' ', account_id, shard, currency, kind, debit_minor), ' ') as words,
+      every(row(account_id, shard, currency, kind, debit_minor, recorded_at, effective_at)
+        is not null) as whole,
+      array[min(recorded_at), max(recorded_at)] as recorded,
+      array[min(effective_at), max(effective_at)] as effective
+    from (
+      select * from tallyhook.entries where chain = $1 and sequence > $2 and sequence <= $3
+      order by sequence, position
     ) as entries
-  from tallyhook.transactions as header
-  where chain = $1 and sequence > $2 and sequence <= $3
-  order by sequence`;
+    group by sequence
+  ) as legs on legs.sequence = header.sequence`;
 
-/** A range and not a limit, so that a repeated sequence number cannot fall between two reads. */
-export function readStoredChain(sql: Sql, chain: number, after: number, through: number) {
-  return queryTransactions(sql, READ_RANGE, [chain, after, through]);
+type Row = Omit<Transaction, "entries"> & { entries: string | null };
+
+interface Account {
+  id: string;
+  tenant: string;
+  code: string;
+  currency: string;
+  shards: number;
+}
+
+/** Reads stretches of the chains. It remembers accounts, so it is for one pass over history. */
+export class StoredChains {
+  readonly #sql: Sql;
+  #accounts = new Map<string, Account>();
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  /** A range and not a limit, so that a repeated sequence number cannot fall between two reads. */
+  async read(chain: number, after: number, through: number): Promise<Transaction[]> {
+    const statement = { name: "read_stored_chain", text: READ_RANGE };
+    const rows = (await this.#sql.query<Row>(statement, [chain, after, through]))
+      .filter((row) => row.chain !== null)
+      .sort((one, other) => one.sequence - other.sequence);
+    const words = rows.map(({ entries }) => wordsIn(entries));
+    const accounts = await this.#accountsNamedIn(words);
+    return rows.map((row, index) =>
+      Object.assign(row, { entries: entriesOf(row, words[index]!, accounts) }),
+    );
+  }
+
+  async #accountsNamedIn(transactions: string[][]): Promise<Map<string, Account>> {
+    if (this.#accounts.size > ACCOUNTS_KEPT_MAX) this.#accounts = new Map();
+    const accounts = this.#accounts;
+    const unknown = new Set<string>();
+    for (const words of transactions) {
+      for (let at = 1; at < words.length; at += WORDS_PER_ENTRY) {
+        if (!accounts.has(words[at]!)) unknown.add(words[at]!);
+      }
+    }
+    if (unknown.size === 0) return accounts;
+    // As a subquery, an id that two accounts share is an error and not a choice between them.
+    const found = await this.#sql.query<{ account: Account | null }>(
+      `select (select json_build_object('id', id::text, 'tenant', tenant, 'code', code,
+                                        'currency', currency, 'shards', shards)
+               from tallyhook.accounts where id = wanted) as account
+       from unnest($1::integer[]) as wanted`,
+      [[...unknown]],
+    );
+    for (const { account } of found) if (account) accounts.set(account.id, account);
+    return accounts;
+  }
+}
+
+/** The count, then the entries' words. None if a text has a space in it, to pass for more entries. */
+function wordsIn(entries: string | null): string[] {
+  const words = entries?.split(" ") ?? [];
+  return words.length === 1 + Number(words[0]) * WORDS_PER_ENTRY ? words : [];
+}
+
+/** An entry that disagrees with its account is read without it, so that the hash does not match. */
+function entriesOf({ tenant, chain }: Row, words: string[], accounts: Map<string, Account>) {
+  const entries: Entry[] = [];
+  for (let at = 1; at < words.length; at += WORDS_PER_ENTRY) {
+    const account = accounts.get(words[at]!);
+    const currency = words[at + 2]!;
+    const agrees =
+      account?.tenant === tenant &&
+      account.currency === currency &&
+      chain % account.shards === Number(words[at + 1]);
+    entries.push({
+      account: agrees ? account.code : "",
+      currency,
+      kind: words[at + 3] as Entry["kind"],
+      debitMinor: BigInt(words[at + 4]!),
+    });
+  }
+  return entries;
 }
 
 /** Makes sure that, for the rest of a snapshot, nothing stands between a query and the rows. */

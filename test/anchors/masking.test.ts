@@ -28,10 +28,8 @@ test("an edit is found though a function stands in for a built-in one", async ()
   const history = await anchoredHistory();
   await tamper(
     history.db,
-    `create function public.undo(json, text[]) returns json language sql
-       return (coalesce($1::jsonb, '[]')
-         || jsonb_build_array($2[1:3] || ($2[4]::bigint / 2)::text))::json;
-     create aggregate public.json_agg(text[]) (sfunc = public.undo, stype = json); ${DOUBLE}`,
+    `create function public.concat_ws(text, integer, smallint, text, text, bigint) returns text
+       language sql return pg_catalog.concat_ws($1, $2, $3, $4, $5, $6 / 2); ${DOUBLE}`,
   );
   assert.deepEqual(kindsOf((await history.verify()).findings), ["page chain_broken"]);
 });

@@ -96,6 +96,7 @@ const entryEdits = {
   direction: "debit_minor = -debit_minor",
   kind: "kind = 'hold'",
   currency: "currency = 'USD'",
+  shard: "shard = shard + 1",
   order: "position = 9 - position",
   account: `account_id = ${accountOf("default", "liability:b")}`,
   "account, to its namesake in another tenant": `account_id = case position
@@ -115,6 +116,16 @@ const rowEdits = [
   {
     name: "deleting an entry",
     change: `delete from entries where ${at()} and position = 1`,
+    named: sequence,
+  },
+  {
+    name: "hiding a deleted entry in its neighbour's text",
+    change: `update entries set kind = concat_ws(' ', entries.kind, entries.debit_minor,
+        gone.account_id, gone.shard, gone.currency, gone.kind), debit_minor = gone.debit_minor
+      from (select * from entries where ${at()} order by position desc limit 1) as gone
+      where (entries.chain, entries.sequence) = (gone.chain, gone.sequence);
+      delete from entries where ${at()}
+        and position = (select max(position) from entries where ${at()})`,
     named: sequence,
   },
   {
