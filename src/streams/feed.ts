@@ -2,10 +2,10 @@ import { queryTransactions } from "../ledger/history.ts";
 import { eventOf } from "../ledger/outbox.ts";
 import type { StreamEvent } from "../platform/cloud-event.ts";
 import type { Database, Sql } from "../platform/database.ts";
-import { Refusal } from "../platform/refusal.ts";
 import { awaitStandby } from "../platform/standby.ts";
 import { numberBreakEvents, readBreakEvents } from "./break-events.ts";
-import { BREAKS, fromCursor, type Positions, readEnd, START, toCursor } from "./positions.ts";
+import { fromCursor, toCursor } from "./feed-cursor.ts";
+import { BREAKS, type Positions, readEnd, START } from "./positions.ts";
 
 export interface Subscription {
   /** With none, every tenant's events. */
@@ -52,16 +52,9 @@ export async function readFeed(
   { cursor, limit }: { cursor?: string | undefined; limit: number },
 ): Promise<{ events: StreamEvent[]; next: string; more: boolean }> {
   const end = await readFeedEnd(db);
-  const from = !cursor ? START : cursor === "now" ? end : fromCursor(cursor);
-  if (from.some((position, stream) => position > end[stream]!)) {
-    throw new Refusal(
-      "cursor_ahead",
-      "cursor is ahead of this ledger: it is from another one, or this one was restored from a backup",
-      { status: 409, field: "cursor" },
-    );
-  }
+  const from = !cursor ? START : cursor === "now" ? end : await fromCursor(db, cursor, end);
   const { events, positions, more } = await readEvents(db, subscription, { from, end, limit });
-  return { events, next: toCursor(positions), more };
+  return { events, next: await toCursor(db, positions), more };
 }
 
 export async function readFeedEnd(db: Database): Promise<Positions> {

@@ -1,7 +1,6 @@
 import { readHeads } from "../ledger/history.ts";
 import { PARTITION_COUNT } from "../ledger/partition.ts";
 import type { Sql } from "../platform/database.ts";
-import { Refusal } from "../platform/refusal.ts";
 
 /**
  * The last sequence number seen on each chain, and then among the changes to breaks. A chain's
@@ -12,23 +11,7 @@ export type Positions = readonly number[];
 export const BREAKS = PARTITION_COUNT;
 export const START: Positions = Array.from({ length: BREAKS + 1 }, () => 0);
 
-const CURSOR = new RegExp(`^1(-[0-9a-z]{1,10}){${START.length}}$`);
-
 /** Where the chains end now. */
 export async function readEnd(sql: Sql, lastBreakEvent = 0): Promise<Positions> {
   return [...(await readHeads(sql)).map(({ sequence }) => sequence), lastBreakEvent];
-}
-
-export function toCursor(positions: Positions): string {
-  return ["1", ...positions.map((position) => position.toString(36))].join("-");
-}
-
-export function fromCursor(cursor: string): Positions {
-  if (!CURSOR.test(cursor)) {
-    throw new Refusal("bad_cursor", "cursor is not one that this feed gave", { field: "cursor" });
-  }
-  return cursor
-    .split("-")
-    .slice(1)
-    .map((position) => parseInt(position, 36));
 }

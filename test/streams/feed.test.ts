@@ -6,7 +6,9 @@ import { createApi } from "../../src/http/api.ts";
 import { addStreamRoutes } from "../../src/http/stream-routes.ts";
 import { book } from "../../src/ledger/book.ts";
 import { createLogger } from "../../src/platform/log.ts";
-import { START, toCursor } from "../../src/streams/positions.ts";
+import { toCursor } from "../../src/streams/feed-cursor.ts";
+import { START } from "../../src/streams/positions.ts";
+import { backUp } from "../anchors/history.ts";
 import { needsPostgres, testDatabase } from "../support/postgres.ts";
 import { assertComplete, post, transfer } from "./rig.ts";
 
@@ -116,8 +118,21 @@ test("a late commit is not skipped, and does not hold up the rest", needsPostgre
 });
 
 test("a cursor that this ledger did not give is refused", async () => {
-  const { get } = await openFeed();
+  const { db, get } = await openFeed();
   assert.equal((await get({ cursor: "12" })).code, "bad_cursor");
-  assert.equal((await get({ cursor: toCursor(START.with(5, 1)) })).code, "cursor_ahead");
+  assert.equal((await get({ cursor: await toCursor(db, START.with(5, 1)) })).code, "cursor_ahead");
   assert.equal((await get({ limit: 1001 })).status, 400);
+});
+
+test("a cursor from before a restore is refused, though the ledger has grown past it", async () => {
+  const { db, get } = await openFeed();
+  await post(db, ["a"]);
+  const kept = await get();
+  const restore = await backUp(db);
+  await post(db, ["a"]);
+  const lost = await get({ cursor: kept.next });
+  await restore();
+  const ids = await post(db, ["a", "a"]);
+  assert.equal((await get({ cursor: lost.next })).code, "cursor_ahead");
+  assert.deepEqual(idsOf(await get({ cursor: kept.next })), ids);
 });
