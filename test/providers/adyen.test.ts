@@ -62,6 +62,25 @@ test("colons in a signed field are not escaped, and the answer is [accepted]", a
   assert.equal(psp.provider.acknowledgement, "[accepted]");
 });
 
+test("a genuine item that is cut again at a colon is not another payment", () => {
+  const recuts = [
+    { pspReference: "PAY1:", originalReference: "Shop", merchantAccountCode: "a" },
+    { originalReference: ":Shop", merchantAccountCode: "a" },
+    { merchantAccountCode: "Shop:a" },
+  ];
+  for (const recut of recuts) {
+    assert.throws(() => factsOf(automatic, { ...authorisation, ...recut }), /not have a colon/);
+  }
+});
+
+test("a refund that is voided is taken back", () => {
+  const refund = adyenItem("REFUND_WITH_DATA", "REF1", 400);
+  const voided = (success) =>
+    adyenItem("VOID_PENDING_REFUND", "VOID1", 400, { originalReference: "REF1", success });
+  assert.deepEqual(clearing(factsOf(manual, refund, voided("false"))), { "clearing EUR": -400 });
+  assert.deepEqual(books(factsOf(manual, refund, voided("true"))), {});
+});
+
 test("basic authentication is required once it is set", async () => {
   const psp = await providerFor({
     ...settings,

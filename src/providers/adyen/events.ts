@@ -16,9 +16,14 @@ const DISPUTE_PARTS = new Map([
   ["SECOND_CHARGEBACK", "withdrawn_again"],
 ]);
 
+// The signed fields are joined by colons, so one in a merchant reference would let a genuine item be
+// cut again into another payment with the same signature.
+const reference = identifier.regex(/^[^:]*$/, "must not have a colon");
+
 const itemSchema = z.object({
-  pspReference: identifier,
-  originalReference: identifier.or(z.literal("")).nullish(),
+  pspReference: reference,
+  originalReference: reference.or(z.literal("")).nullish(),
+  merchantAccountCode: reference.optional(),
   eventDate: isoTime,
   success: z.stringbool().or(z.boolean()),
   amount: z.object({ value: z.int().nonnegative(), currency: z.string() }),
@@ -50,6 +55,7 @@ const READERS = new Map<string, Reader>([
   ["REFUND_WITH_DATA", refund],
   ["REFUND_FAILED", refund],
   ["REFUNDED_REVERSED", refund],
+  ["VOID_PENDING_REFUND", voidedRefund],
   ...[...DISPUTE_PARTS.keys()].map((code): [string, Reader] => [code, dispute]),
 ]);
 
@@ -125,6 +131,11 @@ function refund(item: Item): Fact[] {
   if (undoes && !item.success) return [];
   if (!undoes && item.success) return item.tell(subject, { type: "captured", ...item.money });
   return item.tell(subject, { type: "authorised", ...item.money }, { type: "failed" });
+}
+
+/** Here the original reference is the refund's. */
+function voidedRefund(item: Item): Fact[] {
+  return item.tell({ kind: "refund", ids: item.payment.ids }, { type: "failed" });
 }
 
 function dispute(item: Item): Fact[] {

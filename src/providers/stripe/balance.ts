@@ -11,7 +11,7 @@ interface BalanceEntry extends RowFigures {
 }
 
 const FEES = new Set(["fee", "network_cost"]);
-const RESERVES = /^(\w+_reserved_funds|payout_minimum_balance_\w+)$/;
+const RESERVES = /^(\w+_reserved_funds|(payout_minimum_balance|payment_network_reserve)_\w+)$/;
 const OTHERS = new RegExp(
   "^(advance|anticipation|climate|connect_collection|contribution|financing|issuing|" +
     "other_adjustment|platform_earning|tax|topup|transfer|unreconciled_customer_funds)(_|$)",
