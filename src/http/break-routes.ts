@@ -102,7 +102,7 @@ function addActionRoutes(app: Api, service: Service): void {
     const body = ACTION_BODIES[action];
     const schema = { summary: SUMMARIES[action], params, body, ...common };
     const options = { ...describedOnly, config: { role: roleFor(action) }, schema };
-    app.post(`/v1/breaks/:id/${action}`, options, (request, reply) => {
+    app.post(`/v1/breaks/:id/${action.replace("_", "-")}`, options, (request, reply) => {
       const given = parseOrRefuse(body, request.body);
       return answer(request, reply, { ...given, action, breaks: [request.params.id] });
     });

@@ -19,6 +19,7 @@ export const dayOf = (daysAgo) =>
 /** The tenant `default` has Stripe and a bank, and `rival` has a Stripe account of its own. */
 export function twoTenants() {
   const { sources } = stripeConfig();
+  sources.stripe.start_at = dayOf(30);
   return { ...sources, theirs: { provider: "stripe", secrets: ["whsec_x"], tenant: "rival" } };
 }
 
@@ -122,13 +123,15 @@ export async function fillBooks(rig) {
   const today = { account: IBAN, date: dayOf(0), openingDate: date, openingMinor: 258_200n };
   await post("/v1/files?name=today.xml", camt({ ...today, entries: [wired, stray] }));
   assert.equal((await call("POST", "/v1/files?source=main&name=notes.txt", MARKUP)).status, 422);
+  const payments = `id,amount,currency,owner\npi_old1,15.00,EUR,ada\n`;
+  await post(`/v1/imports?kind=payments&name=${name}`, payments);
   await writeAnchor(service.db, service.config.anchors, { full: true });
   await checkNow(service);
 
   const breaks = await rig.breaks();
   const breakOf = (amount) => breaks.find((each) => each.amount === amount).id;
-  await post(`/v1/breaks/${breakOf("-1500")}/write_off`, { reason: MARKUP });
-  await post(`/v1/breaks/${breakOf("250000")}/write_off`, { reason: MARKUP });
+  await post(`/v1/breaks/${breakOf("-1500")}/write-off`, { reason: MARKUP });
+  await post(`/v1/breaks/${breakOf("250000")}/write-off`, { reason: MARKUP });
   await settled();
   return { transaction };
 }

@@ -8,7 +8,8 @@ const read = (...path) => readFileSync(join(root, ...path), "utf8");
 const captures = (text, pattern) => Array.from(text.matchAll(pattern), (match) => match[1]);
 const filesIn = (folder, ending) =>
   readdirSync(join(root, folder), { recursive: true })
-    .filter((name) => name.endsWith(ending))
+    // What stands in the way of a close has kinds too, and is no break.
+    .filter((name) => name.endsWith(ending) && !name.startsWith("finance/close/"))
     .map((name) => read(folder, name));
 
 const runbook = read("docs/runbook.md");

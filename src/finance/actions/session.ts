@@ -6,6 +6,7 @@ import { postArrivals, updateBreaks } from "../../matching/match.ts";
 import type { BankSource, Sources } from "../../matching/settings.ts";
 import { sendPages } from "../../paging/deliver.ts";
 import type { PagingContext } from "../../paging/pagers.ts";
+import { createBatcher } from "../../platform/batcher.ts";
 import type { Database, Sql } from "../../platform/database.ts";
 import type { Queues } from "../../platform/queues.ts";
 import { Refusal } from "../../platform/refusal.ts";
@@ -79,9 +80,22 @@ export async function inTurn(
   return viewAction(row);
 }
 
-/** Resolves or quiets pages now. It never fails: the scheduler would do the same shortly. */
-export async function tellPagers(context: ActionContext): Promise<void> {
-  await sendPages(context.db, context).catch((err: unknown) =>
-    context.log.warn({ err }, "pages were not sent"),
-  );
+const PAGING_LIMITS = { sizeMax: Infinity, concurrency: 1, waitingMax: Infinity };
+const tellers = new WeakMap<ActionContext, (item: void) => Promise<void>>();
+
+/**
+ * Resolves or quiets pages now, once for all the actions that finish meanwhile. It never fails: the
+ * scheduler would do the same shortly.
+ */
+export function tellPagers(context: ActionContext): Promise<void> {
+  const tell =
+    tellers.get(context) ??
+    createBatcher<void, void>(PAGING_LIMITS, async (waiting) => {
+      await sendPages(context.db, context).catch((err: unknown) =>
+        context.log.warn({ err }, "pages were not sent"),
+      );
+      return waiting;
+    });
+  tellers.set(context, tell);
+  return tell();
 }

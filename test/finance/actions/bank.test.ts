@@ -145,6 +145,7 @@ for (const { name, books, lines = [], kind, action, balances, ...rest } of remed
     assert.equal((await desk.act(action[0], ids, action[1])).status, "done");
     assert.deepEqual([await desk.balances(), await desk.held()], [balances, {}]);
     await desk.assertGreen();
+    await desk.assertReconciled();
     const [deed, end] = (await desk.inspect(ids[0])).history.slice(-2);
     assert.match(`${deed.actor} ${deed.note} ${end.action}`, /^Ada \(key .*: because closed$/);
     await assert.rejects(desk.act(action[0], ids, action[1]), refusal("break_closed"));
@@ -152,6 +153,7 @@ for (const { name, books, lines = [], kind, action, balances, ...rest } of remed
     await desk.act("undo", ids);
     await desk.match();
     assert.deepEqual(await desk.balances(), rest.undone ?? before);
+    await desk.assertReconciled();
     assert.ok((await desk.kinds()).length > 0);
     assert.ok(!(await desk.kinds()).includes("closing_balance_differs"));
     await assert.rejects(desk.act("undo", ids), { name: "Refusal" });

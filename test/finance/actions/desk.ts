@@ -3,6 +3,7 @@ import { createKey } from "../../../src/access/keys.ts";
 import { act } from "../../../src/finance/actions/act.ts";
 import { inspectBreak } from "../../../src/finance/actions/inspect.ts";
 import { tellPagers } from "../../../src/finance/actions/session.ts";
+import { readReport, REPORTS } from "../../../src/finance/reports/reports.ts";
 import { reconcile } from "../../../src/reconcile/reconcile.ts";
 import { DAY, openBooks } from "../../matching/rig.ts";
 import { mockPager } from "../../paging/mock-pager.ts";
@@ -42,6 +43,12 @@ export async function openDesk(db, finance = {}) {
       await books.match();
       await tellPagers(context);
       return (await books.breaks()).filter((each) => each.kind === kind).map(({ id }) => id);
+    },
+    async assertReconciled() {
+      const { totals } = await readReport(context, books.tenant, REPORTS["bank-reconciliation"], {
+        limit: 100,
+      });
+      assert.equal(totals.find(({ line }) => line === "unexplained").amount, "0");
     },
     /** Matching and the checks find nothing, and every page that fired has resolved. */
     async assertGreen() {
