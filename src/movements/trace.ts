@@ -1,7 +1,7 @@
-import { and, inArray, or } from "drizzle-orm";
+import { and, inArray, sql } from "drizzle-orm";
 import type { Sql } from "../platform/database.ts";
 import type { Family } from "./family.ts";
-import { deserialise, type Movement, movementsOf } from "./movement.ts";
+import { deserialise, lastForEach, type Movement, movementsOf } from "./movement.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import { links, payouts, settlementRows } from "./tables.ts";
 
@@ -48,16 +48,21 @@ export async function findFamilies(
 
 /** The settlement rows about these movements, and the payouts that are or that carry them. */
 export async function findSettlement(db: Sql, sources: string[], ids: string[]) {
-  const rows = await db.orm
-    .select()
-    .from(settlementRows)
-    .where(
-      and(
-        inArray(settlementRows.source, sources),
-        or(inArray(settlementRows.movementId, ids), inArray(settlementRows.payoutId, ids)),
-      ),
-    )
-    .limit(ROWS_SHOWN_MAX);
+  // The order picks the index. A payout has so many rows that scanning for them looks cheap.
+  const rowsBy = (column: "movementId" | "payoutId") =>
+    db.orm
+      .select()
+      .from(settlementRows)
+      .where(
+        and(
+          inArray(settlementRows.source, sources),
+          sql`${settlementRows[column]} = any (${sql.param(ids)})`,
+        ),
+      )
+      .orderBy(settlementRows[column])
+      .limit(ROWS_SHOWN_MAX);
+  const found = [...(await rowsBy("movementId")), ...(await rowsBy("payoutId"))];
+  const rows = lastForEach(found, ({ source, rowId }) => `${source} ${rowId}`);
   const payoutIds = [...ids, ...rows.flatMap(({ payoutId }) => payoutId ?? [])];
   const paidOut = await db.orm
     .select()

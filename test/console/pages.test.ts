@@ -61,7 +61,7 @@ for (const { what, id, finds } of [
     id: "liability:wal",
     finds: /liability:wallet:ada 1\d\d\.00/,
   },
-  { what: "what nothing has", id: "%_\\'", finds: /Nothing has the id or reference %_\\'/ },
+  { what: "what nothing has", id: "%_\\'", finds: /Nothing has the id or reference “%_\\'/ },
   { what: "too long a text", id: "x".repeat(256), finds: /255/ },
 ]) {
   test(`search answers for ${what}`, async () => assert.match((await search(id)).text, finds));
@@ -90,6 +90,20 @@ test("the overview counts each transaction once, on the day it took effect", asy
       ["main", "ok", dayOf(0)],
     ],
   );
+});
+
+test("the overview tells of work that waits for approval, and of a pager that is down", async () => {
+  assert.doesNotMatch((await visitor.get("/")).text, /could not be delivered/);
+  rig.pager.status = 400;
+  await rig.send("stripe", paymentToAda("odd2", 100, { amount: "many" }));
+  await rig.settled();
+  const { status, body } = await rig.call("POST", "/v1/checks");
+  assert.deepEqual([status, body.undelivered_pages], [200, 1]);
+  assert.match(
+    (await visitor.get("/")).text,
+    /1 page could not be delivered.*waiting for approval/,
+  );
+  rig.pager.status = 202;
 });
 
 test("the overview stops saying clean when the checks stop running", async () => {
@@ -188,7 +202,7 @@ test("a parked event is booked by a retry once it can be read, and is purged onl
   const address = "/events/show?source=stripe&event_id=evt_odd1";
   assert.match(
     (await visitor.submit(await visitor.get("/events"), "/events/retry-all")).text,
-    /Queued 1 event/,
+    /Queued 2 events/,
   );
   await rig.settled();
   const parked = await visitor.get(address);

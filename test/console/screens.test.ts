@@ -5,7 +5,7 @@ import { test } from "node:test";
 import axe from "axe-core";
 import { needs } from "../support/servers.ts";
 import { openTab, signInByKeyboard } from "./chromium.ts";
-import { fillBooks, startConsole, statementOfOneLine } from "./rig.ts";
+import { dayOf, fillBooks, startConsole, statementOfOneLine } from "./rig.ts";
 import { crawl, shapeOf, signIn } from "./visitor.ts";
 
 const WIDTHS = { desktop: 1280, phone: 360 };
@@ -77,16 +77,25 @@ test("every screen of full books is accessible, and fits a phone", needs("chromi
     `/search?q=${transaction}`,
     "/files/2",
     "/reports/journal",
+    `/reports/payouts?from=${dayOf(20)}`,
+    "/events/show?source=stripe&event_id=evt_odd1",
     ...breaks,
   ];
   const { tab, seen, faults, complaints } = await inspectScreens(rig, "full", also);
 
-  await tab.goto("/files");
-  const file = { name: "statement.xml", mimeType: "text/xml", buffer: statementOfOneLine() };
-  await tab.getByLabel("Statement or report").setInputFiles(file);
-  await tab.getByRole("button", { name: "Preview" }).click();
-  await tab.getByText("Nothing is imported yet").waitFor();
-  faults.push(...(await faultsOf(tab, "full preview")));
+  const payments = Buffer.from("id,amount,currency,owner\npi_old2,5.00,EUR,bo\n");
+  for (const [name, path, buffer, shows] of [
+    ["statement", "/files", statementOfOneLine(), "button:text-is('Import')"],
+    ["refusal", "/files", payments, ".refusal"],
+    ["payments", "/go-live", payments, "a:text-is('Cancel')"],
+  ]) {
+    await tab.goto(path);
+    if (path === "/go-live") await tab.getByLabel("What it holds").selectOption("payments");
+    await tab.locator("[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer });
+    await tab.getByRole("button", { name: "Preview" }).click();
+    await tab.locator(shows).waitFor();
+    faults.push(...(await faultsOf(tab, `full preview ${String(name)}`)));
+  }
   assert.deepEqual([...faults, ...complaints], []);
 
   const paths = seen.map((address) => address.replace(/\?.*/, ""));

@@ -76,9 +76,9 @@ export async function* crawl(visitor, { each, also = [], skip = () => false }) {
   const addresses = new Set(["/", ...also]);
   const counts = new Map();
   for (const address of addresses) {
-    const shape = shapeOf(address);
+    const shape = also.includes(address) ? address : shapeOf(address);
     counts.set(shape, (counts.get(shape) ?? 0) + 1);
-    if (skip(address) || (counts.get(shape) > each && !also.includes(address))) continue;
+    if (skip(address) || counts.get(shape) > each) continue;
     const page = await visitor.get(address);
     for (const link of page.links) addresses.add(link);
     yield page;

@@ -1,5 +1,6 @@
 import { type BreakDetail, inspectBreak } from "../../finance/actions/inspect.ts";
 import type { Service } from "../../service/service.ts";
+import { addressOf } from "../events/event.tsx";
 import { useRole } from "../kit/form.tsx";
 import { Columns, Facts, Fold, Notice, Page, Panel } from "../kit/layout.tsx";
 import { Table } from "../kit/table.tsx";
@@ -11,7 +12,7 @@ import { SideFacts, SidePanel, StateBadge } from "./parts.tsx";
 export function addBreakPage(site: Site, service: Service): void {
   site.page("/breaks/:id", {}, async ({ key, params }) => {
     const about = await inspectBreak(service, key.tenant, params.id);
-    const title = `${inWords(about.kind)} ${about.id}`;
+    const title = `Break ${about.id}: ${inWords(about.kind)}`;
     return (
       <Page title={title} lead={about.summary} aside={<StateBadge of={about} />}>
         {about.pending.map(({ requested_by, steps }) => (
@@ -76,6 +77,11 @@ function Remedies({ about }: { about: BreakDetail }) {
   return (
     <Panel title={open ? "What ends it" : "How it ended"}>
       <p>{open ? about.ends : <Ending about={about} />}</p>
+      {open && about.kind === "event_parked" && about.source && (
+        <a href={addressOf({ source: about.source, event_id: about.subject })}>
+          See the event, and retry it
+        </a>
+      )}
       {useRole("write") ? (
         <BreakForms about={about} />
       ) : (

@@ -96,9 +96,7 @@ const COLUMNS: Column<Break>[] = [
     main: true,
     cell: ({ id, kind, summary }) => (
       <>
-        <a href={`/breaks/${id}`}>
-          {inWords(kind)} {id}
-        </a>
+        <a href={`/breaks/${id}`}>{inWords(kind)}</a> <small>break {id}</small>
         <p>{summary}</p>
       </>
     ),

@@ -37,7 +37,7 @@ export function addReportPages(site: Site, service: Service): void {
                 </a>
               ),
             },
-            { label: "Shows", cell: ([, { summary }]) => summary },
+            { label: "Shows", main: true, cell: ([, { summary }]) => summary },
           ]}
         />
         <Panel title="Journal">

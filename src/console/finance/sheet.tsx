@@ -11,16 +11,21 @@ import { Badge, grouped, href, inWords, Money, Time, Trace } from "../kit/text.t
 
 export const STATEMENT_PATH = "/accounts/statement";
 
+/** The first of these that a table has heads each of its cards on a phone. */
+const HEADINGS = ["line", "account", "age", "payout", "description"];
+
 /** A page of any report: its totals, then its rows. */
 export function Sheet({ columns, page }: { columns: Columns; page: ReportPage }) {
   const { data, totals, next, as_of } = page;
   const tableOf = (rows: Row[]) => {
     const late = rows.some((row) => row.booked_on && row.booked_on !== row.date);
     const used = columnsUsed(columns, rows);
+    const heading = used.find(([name]) => HEADINGS.includes(name))?.[0];
     return used
       .filter(([name]) => name !== "currency" && (name !== "booked_on" || late))
       .map(([name, type]) => ({
         label: inWords(name),
+        main: name === heading,
         numeric: type === "money" || type === "count",
         cell: (row: Row) => <Cell type={type} value={row[name]} row={row} asOf={as_of} />,
       }));
@@ -58,7 +63,8 @@ function Cell({
   row: Row;
   asOf: string;
 }) {
-  if (value == null) return null;
+  // Breaks that have no amount are totalled apart from each currency's.
+  if (value == null) return type === "money" && row.age && row.items ? <>No amount</> : null;
   const [text, currency] = [String(value), String(row.currency ?? "")];
   switch (type) {
     case "money":
@@ -78,9 +84,13 @@ function Cell({
         <AccountLink account={text} currency={currency} as_of={asOf} />
       );
     case "word":
-      return isTrouble(row) ? <Badge tone="bad">{inWords(text)}</Badge> : <>{inWords(text)}</>;
+      return (
+        <>
+          {inWords(text)} {isTrouble(row) && <Badge tone="bad">Look into this</Badge>}
+        </>
+      );
     case "text":
-      return <>{text}</>;
+      return <>{value === row.age ? inWords(text) : text}</>;
   }
 }
 

@@ -1,3 +1,4 @@
+import { Empty } from "../kit/layout.tsx";
 import { grouped } from "../kit/text.tsx";
 
 const HEIGHT = 150;
@@ -14,7 +15,8 @@ interface ChartProps {
 
 /** Widths are in per cent, so it fits any screen while its text keeps its size. */
 export function Chart({ label, bars, tone }: ChartProps) {
-  const most = Math.max(1, ...bars.map(({ value }) => value));
+  const most = Math.max(...bars.map(({ value }) => value));
+  if (most === 0) return <Empty title="None in the last two weeks" />;
   const at = (place: number) => `${((100 * place) / bars.length).toFixed(2)}%`;
   const told = bars.map(({ day, value }) => `${day}: ${grouped(value)}`);
   return (

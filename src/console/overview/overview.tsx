@@ -52,6 +52,7 @@ function OverviewPage({
   checked_at,
   troubles,
   undelivered_pages,
+  awaits_approval,
   sources,
   days,
 }: Overview) {
@@ -80,6 +81,11 @@ function OverviewPage({
         <Notice tone="warn">
           No scheduler is running the checks, so nobody would be paged. Start{" "}
           <code>tallyhook serve</code> or <code>tallyhook scheduler</code>.
+        </Notice>
+      )}
+      {awaits_approval && (
+        <Notice>
+          Some work is <a href="/approvals">waiting for approval</a>.
         </Notice>
       )}
       <ul class="checks" aria-label="The four checks">
@@ -123,8 +129,7 @@ function Check({ name, outcome, breaks }: Verdict) {
     <li class={`check ${tone}`}>
       <span>{title}</span>
       <strong>
-        {label}
-        {breaks > 0 && <small> in {counted(breaks, "break")}</small>}
+        {label} {breaks > 0 && <small>in {counted(breaks, "break")}</small>}
       </strong>
       <small>{compares}</small>
     </li>
@@ -153,7 +158,7 @@ function Troubles({ troubles }: { troubles: Trouble[] }) {
                 {trouble.severity === "page" ? (
                   <Badge tone="bad">Urgent</Badge>
                 ) : (
-                  <Badge>Notice</Badge>
+                  <Badge tone="warn">Notice</Badge>
                 )}
                 <p class="muted">{trouble.break.summary}</p>
               </>

@@ -9,7 +9,9 @@ const VERBS = { post: "", hold: "hold, ", release: "release, " };
 /** The worker names the movement, and any part of it such as the fee, in the metadata. */
 function captionOf({ metadata = {}, reference }: TransactionView): string | undefined {
   const kind = MOVEMENT_KINDS.find((each) => each in metadata);
-  return kind ? inWords([kind, metadata.aspect].filter(Boolean).join(" ")) : reference;
+  return kind
+    ? inWords([kind, metadata.aspect?.split(":")[0]].filter(Boolean).join(" "))
+    : reference;
 }
 
 export function Posting({ transaction }: { transaction: TransactionView }) {

@@ -15,7 +15,7 @@ export function RelatedBreaks({
       {breaks.map(({ id, kind, severity, summary, open }) => (
         <div>
           <a href={`/breaks/${id}`}>{inWords(kind)}</a>{" "}
-          <Badge tone={!open ? "good" : severity === "page" ? "bad" : undefined}>
+          <Badge tone={!open ? "good" : severity === "page" ? "bad" : "warn"}>
             {open ? "Open" : "Closed"}
           </Badge>
           <p class="muted">{summary}</p>

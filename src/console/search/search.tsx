@@ -28,7 +28,7 @@ export function addSearchPage(site: Site, service: Service): void {
       ? (await service.ledger.balances(tenant, { prefix: q, limit: OTHERS_MAX })).data
       : [];
     if (isBlank(trail) && breaks.length + accounts.length === 0) {
-      return <NothingFound title={`Nothing has the id or reference ${q}`} />;
+      return <NothingFound title={`Nothing has the id or reference “${q}”`} />;
     }
     return (
       <Page title={q} lead={<Movements movements={trail.movements} />}>

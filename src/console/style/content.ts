@@ -40,6 +40,7 @@ tfoot td { border-color: var(--edge); font-weight: 600; }
 .tabs a[aria-current] { background: var(--ink); color: var(--surface); }
 
 @media (max-width: 48rem) {
+  .tabs a { padding-inline: 0.625rem; }
   thead { display: none; }
   table, tbody, tfoot, tr { display: block; }
   tr { padding-block: 0.625rem; border-top: 1px solid var(--line); }
@@ -52,7 +53,8 @@ tfoot td { border-color: var(--edge); font-weight: 600; }
   }
   td::before { content: attr(data-label); color: var(--muted); font-weight: 400; }
   td.main { display: block; }
-  td.main::before { content: none; }
+  td:has(.checkbox) { display: block; float: right; margin-left: 0.75rem; }
+  td.main::before, td:has(.checkbox)::before { content: none; }
   td:has(> div:empty) { display: none; }
   .numeric > div { margin: 0; }
 }

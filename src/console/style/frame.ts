@@ -84,7 +84,11 @@ main { gap: 1rem; padding-block: 1.5rem 4rem; }
   .masthead { column-gap: 0.75rem; }
   .search { order: 1; flex-basis: 100%; max-width: none; }
   .account { flex: 1; justify-content: end; min-width: 0; font-size: 0.8125rem; }
-  .masthead nav { order: 2; column-gap: 1.125rem; }
+  .masthead nav {
+    order: 2; display: grid; grid-template-columns: repeat(5, auto); justify-content: space-between;
+    gap: 0; font-size: 0.8125rem;
+  }
+  .masthead nav a { justify-self: start; padding-block: 0.625rem; }
   main { padding-top: 1rem; }
 }
 @media print {
