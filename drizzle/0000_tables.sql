@@ -694,6 +694,7 @@ CREATE INDEX "links_source_index" ON "tallyhook"."links" USING btree ("source") 
 CREATE INDEX "settlement_rows_payout_id_index" ON "tallyhook"."settlement_rows" USING btree ("payout_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_movement_id_index" ON "tallyhook"."settlement_rows" USING btree ("movement_id");--> statement-breakpoint
 CREATE INDEX "settlement_rows_source_at_index" ON "tallyhook"."settlement_rows" USING btree ("source","at");--> statement-breakpoint
+CREATE INDEX "settlement_rows_outgoing" ON "tallyhook"."settlement_rows" USING btree ("source","at") WHERE "tallyhook"."settlement_rows"."gross_minor" < 0;--> statement-breakpoint
 CREATE UNIQUE INDEX "pages_open" ON "tallyhook"."pages" USING btree ("cause") WHERE state <> 'resolved';--> statement-breakpoint
 CREATE INDEX "check_runs_started" ON "tallyhook"."check_runs" USING btree ("started_at");--> statement-breakpoint
 CREATE INDEX "break_events_unnumbered" ON "tallyhook"."break_events" USING btree ("id") WHERE sequence is null;--> statement-breakpoint

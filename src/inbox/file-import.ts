@@ -135,7 +135,7 @@ async function bookRows(
     source.name,
     rows.map((row) => ({ ...row, origin })),
   );
-  await adoptStrayRefunds(tx, source.name, rows);
+  await adoptStrayRefunds(tx, source, rows);
   await applyFacts(tx, source, rows);
   return fresh;
 }

@@ -1,9 +1,22 @@
+import type { HoldShape } from "./app-hold.ts";
 import { factsOf, type KeptFact, type Movement } from "./movement.ts";
-import { outcomeOf, unexplainedRefunds } from "./outcome.ts";
-import type { Standing } from "./standing.ts";
+import { type Outcome, outcomeOf, unexplainedRefunds } from "./outcome.ts";
 
 // What the opening balances hold of a movement is worked out from its set of facts, like everything
 // else, so it does not matter whether an old event comes before or after the import.
+
+/** A movement, and how much of it has moved in all and before the start. */
+export interface Progress {
+  movement: Movement;
+  outcome: Outcome;
+  /** How much of what is posted was in the opening balances. */
+  openingMinor: bigint;
+  /** When the books began, if something in its family is older. */
+  startMs: number | undefined;
+  payment?: Progress | undefined;
+  /** The app's hold that this movement settles. */
+  shape?: HoldShape | undefined;
+}
 
 /** A refund's own event and its payment's new total are stamped within this of each other. */
 const SAME_MOMENT_MS = 60_000;
@@ -18,7 +31,7 @@ export function startWithin(facts: readonly KeptFact[], startMs = -Infinity): nu
 }
 
 /** Sets how much of each movement was there at the start, and drops the holds of that time. */
-export function markOpenings(standings: Standing[], startMs: number): void {
+export function markOpenings(standings: Progress[], startMs: number): void {
   for (const standing of standings) {
     const { movement, shape, payment } = standing;
     standing.startMs = startMs;
@@ -39,14 +52,14 @@ export function markOpenings(standings: Standing[], startMs: number): void {
 }
 
 /** What the movement has moved since the start. */
-export function movedMinor({ outcome, openingMinor }: Standing): bigint {
+export function movedMinor({ outcome, openingMinor }: Progress): bigint {
   return outcome.postedMinor - openingMinor;
 }
 
 /** The fees or conversions that nobody dates before the start. */
 export function sinceStart<Told extends KeptFact & { claim: { id: string } }>(
   facts: Told[],
-  { startMs }: Standing,
+  { startMs }: Progress,
 ): Told[] {
   if (startMs === undefined) return facts;
   const old = new Set(facts.filter((it) => beganBefore(it, startMs)).map(({ claim }) => claim.id));
@@ -58,7 +71,7 @@ export function isListedTooEarly({
   movement: { facts },
   openingMinor,
   startMs,
-}: Standing): boolean {
+}: Progress): boolean {
   if (startMs === undefined || factsOf(facts, "earlier").length === 0) return false;
   const captures = factsOf(facts, "captured");
   return (
@@ -69,7 +82,7 @@ export function isListedTooEarly({
 }
 
 /** A refund or payout leaves the provider's balance when it is made, days before it arrives. */
-function markOutgoing(standing: Standing, startMs: number): void {
+function markOutgoing(standing: Progress, startMs: number): void {
   const { movement, outcome } = standing;
   if (!wasMadeBefore(movement, startMs)) return;
   outcome.heldMinor = 0n;
@@ -82,7 +95,7 @@ function markOutgoing(standing: Standing, startMs: number): void {
   standing.openingMinor = sent.postedMinor || sent.heldMinor;
 }
 
-function markCaptured(standing: Standing, datedMs: number, startMs: number): void {
+function markCaptured(standing: Progress, datedMs: number, startMs: number): void {
   const { movement, outcome } = standing;
   const captures = factsOf(movement.facts, "captured");
   const dated = captures.some((it) => !beganBefore(it, startMs));
@@ -103,7 +116,7 @@ function markCaptured(standing: Standing, datedMs: number, startMs: number): voi
 }
 
 /** What the import says of an earlier payment outranks the provider's dates. */
-function markStated(standing: Standing, startMs: number): void {
+function markStated(standing: Progress, startMs: number): void {
   const { movement, outcome } = standing;
   const stated = factsOf(movement.facts, "earlier").at(-1)?.claim;
   if (stated === undefined) return;
@@ -125,7 +138,7 @@ function markStated(standing: Standing, startMs: number): void {
 }
 
 /** Of the refunds that only a payment's running total tells, those made before the start. */
-function markImplied(implied: Standing, payment: Standing, all: Standing[], startMs: number): void {
+function markImplied(implied: Progress, payment: Progress, all: Progress[], startMs: number): void {
   const refunds = all
     .filter((each) => each.movement.kind === "refund" && each.payment === payment)
     .flatMap(({ movement }) => (movement.implied ? [] : movement));

@@ -3,6 +3,7 @@ import { applyFacts, type Telling } from "./apply.ts";
 import type { Fact, SettlementRow } from "./facts.ts";
 import { lastForEach } from "./movement.ts";
 import type { RuledSource } from "./settings.ts";
+import { prepareAdoption } from "./stray-refunds.ts";
 
 /** Keeps the rows for the trail and the payouts' proofs. Returns how many were new. */
 export async function storeRows(
@@ -58,7 +59,8 @@ export async function applyWithTotals(
   tellings: readonly Telling[],
   { payoutIds, graceSeconds }: { payoutIds: string[]; graceSeconds: number },
 ): Promise<void> {
-  if (payoutIds.length === 0) return applyFacts(tx, source, tellings);
+  const adopt = await prepareAdoption(tx, source, tellings);
+  if (payoutIds.length === 0) return applyFacts(tx, source, tellings, adopt);
   let totals: RowsTotal[] = [];
   await applyFacts(tx, source, tellings, async (links) => {
     // Locked first, or two lanes would each add up the rows without the other's.
@@ -71,7 +73,7 @@ export async function applyWithTotals(
         group by payout_id`,
       [source.name, payoutIds],
     );
-    return totals.map(inferredPayout);
+    return [...totals.map(inferredPayout), ...((await adopt?.(links)) ?? [])];
   });
   await tx.query(
     `update tallyhook.payouts

@@ -1,26 +1,18 @@
 import type { AppHold } from "../ledger/bookings.ts";
-import { type HoldShape, shapeOf } from "./app-hold.ts";
+import { shapeOf } from "./app-hold.ts";
 import { carries, factsOf, type KeptFact, type Movement, movementsOf } from "./movement.ts";
-import { markOpenings, startWithin } from "./opening.ts";
-import { type Outcome, outcomeOf, unexplainedRefunds } from "./outcome.ts";
+import { markOpenings, type Progress, startWithin } from "./opening.ts";
+import { outcomeOf, unexplainedRefunds } from "./outcome.ts";
 import { assignedTo, ownerOf, platformFeeOf, type Share, wholly } from "./owners.ts";
 import type { Rules } from "./settings.ts";
 
 /** A movement, how much of it has moved, and whose money it is. */
-export interface Standing {
-  movement: Movement;
-  outcome: Outcome;
+export interface Standing extends Progress {
   /** 1 if a positive amount comes in to the provider's balance, -1 if it goes out. */
   inward: bigint;
   share: Share;
-  /** How much of what is posted was in the opening balances. */
-  openingMinor: bigint;
-  /** When the books began, if something in its family is older. */
-  startMs: number | undefined;
   /** The payment that a refund or dispute belongs to. */
   payment?: Standing | undefined;
-  /** The app's hold that this movement settles. */
-  shape?: HoldShape | undefined;
   /** The app's hold that it names, but that another movement settles. */
   surplusTo?: AppHold | undefined;
 }

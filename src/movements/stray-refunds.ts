@@ -1,10 +1,18 @@
 import { and, eq, sql } from "drizzle-orm";
 import type { Sql } from "../platform/database.ts";
+import { startOf } from "../platform/start.ts";
+import type { Telling } from "./apply.ts";
 import type { Fact, SettlementRow } from "./facts.ts";
 import type { Family } from "./family.ts";
-import { deserialise, factsOf, movementsOf } from "./movement.ts";
+import type { Links } from "./links.ts";
+import { deserialise, factsOf, type KeptFact, movementsOf } from "./movement.ts";
+import type { RuledSource } from "./settings.ts";
 import { impliedRefunds } from "./standing.ts";
-import { links } from "./tables.ts";
+import { links as linkRows } from "./tables.ts";
+
+// A report may list a refund without its payment. If events tell of that refund only by the payment's
+// running total, the two would be booked side by side. So whichever comes second, the row is given
+// the payment whose total rose at that moment, or by exactly that amount on that day.
 
 /** What a payment's running total says was refunded, beyond the refunds known by their own ids. */
 interface Untold {
@@ -17,29 +25,29 @@ interface Untold {
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
 const FAMILIES_MAX = 10_000;
+/** The two share no link row, so without this each could miss the other. It comes before links. */
+const LOCK = "hashtext('tallyhook.stray_refunds'), hashtext($1)";
 
-/**
- * A report may list a refund without its payment. If that refund is known only from the payment's
- * running total, the two would be booked side by side, so the row is given the payment whose total
- * rose at that moment, or by exactly that amount on that day.
- */
+/** For rows that come after the total. */
 export async function adoptStrayRefunds(
   tx: Sql,
-  source: string,
+  source: RuledSource,
   rows: readonly SettlementRow[],
 ): Promise<void> {
-  const strays = rows.filter(({ facts }) => facts.some(isStray));
+  const startMs = startOf(source) ?? -Infinity;
+  const strays = rows.filter(({ facts, at }) => at >= startMs && facts.some(isStray));
   if (strays.length === 0) return;
+  await tx.query(`select pg_advisory_xact_lock(${LOCK})`, [source.name]);
   const waiting = await tx.orm
-    .select({ family: links.family })
-    .from(links)
-    .where(and(eq(links.source, source), sql`${links.untoldRefund}`))
+    .select({ family: linkRows.family })
+    .from(linkRows)
+    .where(and(eq(linkRows.source, source.name), sql`${linkRows.untoldRefund}`))
     .limit(FAMILIES_MAX);
   if (waiting.length === 0) return;
   const ids = strays.map(({ movementId }) => movementId);
   const linked = await tx.query<{ key: string }>(
     "select key from tallyhook.links where source = $1 and key = any ($2) and root is not null",
-    [source, ids],
+    [source.name, ids],
   );
   const placed = new Set(linked.map(({ key }) => key));
   const untold = waiting.flatMap(({ family }) => untoldIn(deserialise<Family>(family ?? "")));
@@ -49,8 +57,50 @@ export async function adoptStrayRefunds(
   }
 }
 
-function isStray({ kind, paymentIds }: Fact): boolean {
+/** For totals that come after the row. If any are told, it gives what finds their rows. */
+export async function prepareAdoption(tx: Sql, source: RuledSource, tellings: readonly Telling[]) {
+  if (!tellings.some(({ facts }) => facts.some(isTotal))) return undefined;
+  await tx.query(`select pg_advisory_xact_lock_shared(${LOCK})`, [source.name]);
+  return async (links: Links): Promise<Fact[]> => {
+    const families = links.changedFamilies().filter(({ family }) => family.facts.some(isTotal));
+    const untold = families.flatMap(({ family }) => untoldIn(family));
+    if (untold.length === 0) return [];
+    const keys = await findLoneRefunds(tx, source, untold);
+    await links.lock(keys);
+    return keys.flatMap((key) => {
+      const facts = links.get(key).family?.facts ?? [];
+      const paymentIds = facts.every(isLoneRow) ? take(untold, facts) : undefined;
+      return paymentIds ? factsOf(facts, "captured").map((fact) => ({ ...fact, paymentIds })) : [];
+    });
+  };
+}
+
+async function findLoneRefunds(tx: Sql, source: RuledSource, untold: Untold[]): Promise<string[]> {
+  const times = untold.flatMap((each) => each.times).sort((a, b) => a - b);
+  const fromMs = Math.max(times[0]! - DAY_MS, startOf(source) ?? -Infinity);
+  const rows = await tx.query<{ key: string; family: string }>(
+    `select link.* from tallyhook.settlement_rows as row, lateral (
+       select key, family from tallyhook.links
+       where key = movement_id and source = $1 and family like '%"kind":"refund"%' offset 0
+     ) as link
+     where source = $1 and gross_minor < 0 and at between $2 and $3
+     order by at limit ${FAMILIES_MAX}`,
+    [source.name, new Date(fromMs).toISOString(), new Date(times.at(-1)! + DAY_MS).toISOString()],
+  );
+  const lone = rows.filter(({ family }) => deserialise<Family>(family).facts.every(isLoneRow));
+  return [...new Set(lone.map(({ key }) => key))];
+}
+
+function isTotal({ claim }: KeptFact): boolean {
+  return claim.type === "refunded";
+}
+
+function isStray({ kind, paymentIds }: KeptFact): boolean {
   return kind === "refund" && !paymentIds?.length;
+}
+
+function isLoneRow(fact: KeptFact): boolean {
+  return isStray(fact) && fact.authority !== "event";
 }
 
 function untoldIn({ facts }: Family): Untold[] {
@@ -62,7 +112,7 @@ function untoldIn({ facts }: Family): Untold[] {
   );
 }
 
-function take(untold: Untold[], facts: Fact[]): string[] | undefined {
+function take(untold: Untold[], facts: KeptFact[]): string[] | undefined {
   const [refund] = factsOf(facts, "captured");
   if (refund === undefined) return undefined;
   const { amountMinor, currency } = refund.claim;

@@ -102,5 +102,8 @@ export const settlementRows = tallyhook.table(
     index().on(table.payoutId),
     index().on(table.movementId),
     index().on(table.source, table.at),
+    index("settlement_rows_outgoing")
+      .on(table.source, table.at)
+      .where(sql`${table.grossMinor} < 0`),
   ],
 );
