@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { LostRace, type Sql } from "../platform/database.ts";
 import { Refusal } from "../platform/refusal.ts";
 import type { Booking, FloorCrossing, Leg } from "./bookings.ts";
@@ -108,6 +109,9 @@ function draft(booking: Booking, families: Families): Transaction {
     else {
       const keep = booking.type === "post" ? storableLegs(booking.keep ?? []) : [];
       const held = requireHeld(original, families);
+      if ("held" in booking && !isDeepStrictEqual(booking.held, held)) {
+        throw new LostRace(`booking ${key}: some of the hold was posted meanwhile`);
+      }
       draftTransition(transaction, original.id, { held, post: legs, keep });
     }
   } catch (error) {

@@ -23,8 +23,11 @@ export type Booking = {
 } & (
   | { type: "transfer"; legs: Leg[] }
   | { type: "hold"; legs: Leg[] }
-  /** Posts `legs`, which need not be the hold's own. `keep` stays held; without it the hold closes. */
-  | { type: "post"; holdId: string; legs: Leg[]; keep?: Leg[] }
+  /**
+   * Posts `legs`, which need not be the hold's own. `keep` stays held; without it the hold closes.
+   * A caller that read the hold without a lock gives what it saw `held`.
+   */
+  | { type: "post"; holdId: string; legs: Leg[]; keep?: Leg[]; held?: Leg[] }
   | { type: "void"; holdId: string }
   | { type: "reverse"; transactionId: string }
 );

@@ -1,9 +1,10 @@
 import type { Sql } from "../platform/database.ts";
 import { type Candidates, type Reading, readReferences, readStated } from "./by-reference.ts";
+import { SHARDS } from "./collect.ts";
 import { indexBy, type Item, readItems, updateHolds } from "./items.ts";
 import { referenceKeys } from "./keys.ts";
 import { allKeys, type BankLine } from "./lines.ts";
-import type { BankSource } from "./settings.ts";
+import { accountsOf, type BankSource } from "./settings.ts";
 
 /** Of the items that share one reference, only the latest so many are considered. */
 const ITEMS_PER_REFERENCE_MAX = 100;
@@ -55,12 +56,37 @@ export async function readAgainstItems(
     if (match) readings.set(line, { type: "match", match });
     else rest.push(line);
   }
-  if (rest.length === 0) return readings;
+  if (rest.length === 0) return withoutOvertaken(tx, bank, readings);
   const keys = [...new Set(rest.flatMap(allKeys))];
   await load(BY_KEY, keys);
   await load(BY_BATCH, keys);
   await load(UNSETTLED_PAYOUTS);
   const mentioned = await candidates();
   for (const line of rest) readings.set(line, readReferences(line, mentioned));
-  return readings;
+  return withoutOvertaken(tx, bank, readings);
+}
+
+/**
+ * A line may show what the app has just posted on its hold. Until that entry is collected, the line
+ * would seem to exceed the hold, so it is left for a later round.
+ */
+async function withoutOvertaken(tx: Sql, bank: BankSource, readings: Map<BankLine, Reading>) {
+  const postingsOf = (reading: Reading): string[] => {
+    if (reading.type === "split" || reading.type === "nothing") return [];
+    const { items } = reading.type === "match" ? reading.match : reading.shortfall;
+    return items.flatMap(({ postedSince }) => postedSince ?? []);
+  };
+  const ids = [...new Set([...readings.values()].flatMap(postingsOf))];
+  if (ids.length === 0) return readings;
+  const rows = await tx.query<{ id: string }>(
+    `select id from tallyhook.transactions as t
+     join tallyhook.entries as entry using (chain, sequence)
+     join (${SHARDS}) as shards using (account_id, shard)
+     where t.id = any($4::uuid[]) and entry.recorded_at > since`,
+    [bank.name, bank.tenant, accountsOf(bank).bank, ids],
+  );
+  const uncollected = new Set(rows.map(({ id }) => id));
+  return new Map(
+    [...readings].filter(([, it]) => !postingsOf(it).some((id) => uncollected.has(id))),
+  );
 }

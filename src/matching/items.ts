@@ -22,6 +22,8 @@ export interface Item extends Stored {
   transitAccount: string | null;
   /** Whether a hold has been posted or voided, wholly or in part. */
   followed: boolean;
+  /** What was posted on a hold, and is not among the items that were read with it. */
+  postedSince?: string[];
   hold?: Pick<AppHold, "legs" | "held" | "postings"> | undefined;
 }
 
@@ -78,6 +80,7 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
     const since = item.hold.postings.filter(
       ({ id }) => !entries.some(({ origin }) => origin === id),
     );
+    item.postedSince = since.map(({ id }) => id);
     const postedMinor =
       sum(entries.map(({ amountMinor }) => amountMinor)) +
       sum(since.map(({ legs }) => netOn(legs, account, item.currency)));

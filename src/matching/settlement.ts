@@ -29,7 +29,7 @@ export interface Posting {
 
 type Action =
   | { type: "transfer"; legs: Leg[] }
-  | { type: "post"; holdId: string; legs: Leg[] }
+  | { type: "post"; holdId: string; legs: Leg[]; held: Leg[] }
   | { type: "reverse"; transactionId: string };
 
 type Entry = Pick<NewItem, "amountMinor" | "reference" | "settles" | "batch" | "reverses">;
@@ -73,7 +73,9 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
         amountMinor,
       });
       const action: Action =
-        held.length > 0 ? { type: "post", holdId: item.origin, legs } : { type: "transfer", legs };
+        held.length > 0
+          ? { type: "post", holdId: item.origin, legs, held }
+          : { type: "transfer", legs };
       post(action, { amountMinor, reference, settles, batch: item.batch });
     }
   }
