@@ -127,11 +127,12 @@ async function recogniseLines(
     idsOf(stored),
     takenOver,
   ];
-  await tx.query(PAIR_LINES, [...values(all), "fingerprint"]);
-  // A correction means every word that it changes.
+  // A correction means every word that it changes, in a batch's members too.
+  const corrected = idsOf(isFinal(incoming) ? replaces : []);
+  await tx.query(PAIR_LINES, [...values(all), "fingerprint", corrected]);
   const reworded = isFinal(incoming) ? overlaps : all;
-  await tx.query(PAIR_LINES, [...values(reworded), "bank_reference"]);
-  await tx.query(PAIR_LINES, [...values(reworded), "reference"]);
+  await tx.query(PAIR_LINES, [...values(reworded), "bank_reference", []]);
+  await tx.query(PAIR_LINES, [...values(reworded), "reference", []]);
   await tx.query(PAIR_BATCHES, values(reworded.filter(({ kind }) => kind !== incoming.kind)));
 }
 
@@ -141,7 +142,7 @@ const INCOMING = `
   from tallyhook.staged_lines where statement_id = $1`;
 
 const STORED = `
-  select id, date, amount_minor, fingerprint, bank_reference, particulars
+  select id, date, amount_minor, fingerprint, bank_reference, particulars, details, statement_id
   from tallyhook.bank_lines
   where statement_id = any($3::uuid[]) and seen_in is distinct from $1 and ${STANDING}`;
 
@@ -164,6 +165,9 @@ const PAIR_LINES = `
     select stored.id, incoming.*
     from incoming join stored using (likeness, nth)
     where (incoming.bank_reference <> stored.bank_reference) is not true
+      and (stored.statement_id <> all($6::uuid[])
+           or (stored.details::jsonb @> incoming.details::jsonb
+               and stored.details::jsonb <@ incoming.details::jsonb) is not false)
       and (stored.particulars -> 'references' is null
            or incoming.particulars -> 'references' is null
            or stored.particulars -> 'references'

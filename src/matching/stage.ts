@@ -31,7 +31,8 @@ export class Stage {
       const { amountMinor, bankReference, details } = line;
       const date = line.bookingDate ?? line.valueDate;
       const fingerprint = fingerprintOf(line, date);
-      this.#digest.update(fingerprint);
+      const members = details.length > 0 ? details.map(memberOf) : undefined;
+      this.#digest.update(members ? fingerprint + JSON.stringify(members) : fingerprint);
       this.#linesMinor += amountMinor;
       if (date) this.#dates.add(date);
       this.#rows.push({
@@ -41,7 +42,7 @@ export class Stage {
         amount_minor: `${amountMinor}`,
         bank_reference: bankReference,
         particulars: particularsOf(line),
-        details: details.length > 0 ? details.map(memberOf) : undefined,
+        details: members,
       });
       if (this.#rows.length === LINES_PER_INSERT) await this.#flush();
     }

@@ -348,3 +348,25 @@ for (const [written, same] of [
     assert.equal(isSameAccount(IBAN, written, "EUR"), same);
   });
 }
+
+for (const correctedAt of ["20:00", "21:00"]) {
+  test(`a correction at ${correctedAt} that changes only a batch's members moves their money`, async () => {
+    const rules = [{ text: "top-up (?<user>\\w+)", account: "liability:wallet:{user}" }];
+    const books = openBooks(db, { rules });
+    for (const user of ["a", "b", "c"]) await books.open(`liability:wallet:${user}`);
+    const send = (time, members) => {
+      const details = Object.entries(members).map(([user, amountMinor]) => {
+        return { amountMinor, text: `top-up ${user}` };
+      });
+      const batch = { amountMinor: 100n, bankReference: "B1", details };
+      return books.import([batch], { createdAt: `${DAY}T${time}:00Z` });
+    };
+    await send("20:00", { a: 60n, b: 40n });
+    assert.equal((await send(correctedAt, { a: 70n, c: 30n })).withdrawn, 1);
+    assert.equal((await send("20:00", { a: 60n, b: 40n })).added, 0);
+    assert.equal((await send("22:00", { c: 30n, a: 70n })).added, 0);
+    const wallets = { "liability:wallet:a": -70n, "liability:wallet:c": -30n };
+    assert.deepEqual(await books.balances(), { "asset:bank:main": 100n, ...wallets });
+    assert.deepEqual(await books.breaks(), []);
+  });
+}

@@ -80,7 +80,9 @@ async function digestOf(kind: ImportKind, file: FileBytes, setting: Setting): Pr
     ...banks.map(({ name, start_at }) => [name, start_at]),
     ...providers.map(({ name, start_at, owner }) => [name, start_at, owner]),
   ];
-  const digest = createHash("sha256").update(JSON.stringify([kind, timezone, source, sources]));
+  const digest = createHash("sha256").update(
+    JSON.stringify([kind, file.name, timezone, source, sources]),
+  );
   for await (const bytes of file.read()) digest.update(bytes);
   return digest.digest("hex");
 }

@@ -13,7 +13,7 @@ export const imports = tallyhook.table(
     tenant: text().notNull(),
     kind: text({ enum: IMPORT_KINDS }).notNull(),
     name: text().notNull(),
-    /** Of the bytes and of the settings that they were read under. Null until all are read. */
+    /** Of the file and of the settings that they were read under. Null until all are read. */
     digest: text(),
     rows: integer().notNull().default(0),
     readAt: instant().notNull().defaultNow(),
