@@ -52,9 +52,14 @@ const ALSO = [
   "/breaks/9999",
   ...["asset:clearing:stripe", "asset:bank:main", "liability:wallet:u9"].map(statementOf),
   `${statementOf("asset:clearing:stripe")}&from=${dayOf(60)}&as_of=${dayOf(30)}`,
-  ...["trial-balance", "liabilities", "bank-reconciliation", "payouts", "break-ageing"].map(
-    (name) => `/reports/${name}?as_of=${dayOf(45)}`,
-  ),
+  ...[
+    "trial-balance",
+    "liabilities",
+    "bank-reconciliation",
+    "payouts",
+    "break-ageing",
+    "hold-ageing",
+  ].map((name) => `/reports/${name}?as_of=${dayOf(45)}`),
 ];
 const EXPORTS = [
   "/reports/journal?format=csv",

@@ -17,7 +17,7 @@ import { timezoneOf } from "../settings.ts";
 import { csvHeader, csvRows } from "./csv.ts";
 import { HLEDGER_HEADER, toHledger } from "./hledger.ts";
 
-const TRANSACTIONS_PER_READ = 2000;
+const TRANSACTIONS_PER_READ = 1000;
 const END_OF_TIME = "9999-12-31";
 
 export const journalQuery = z.strictObject({

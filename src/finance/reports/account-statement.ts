@@ -6,8 +6,7 @@ import { addDays } from "../../platform/calendar.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { type Cut, cutAt, datesOf } from "../close/periods.ts";
 import { type Account, findAccounts, postedAt, sides } from "./balances.ts";
-import { describe } from "./headers.ts";
-import { type Key, keySchema, NO_KEY, readPostings } from "./postings.ts";
+import { keySchema, NO_KEY, readPostings } from "./postings.ts";
 import {
   type Books,
   currencyCode,
@@ -74,7 +73,7 @@ export const accountStatement: Report<z.output<typeof place>> = {
         const { date, bookedOn } = datesOf(books.periods, posting.effective, posting.recorded);
         balance = `${BigInt(balance) + onNormalSide(account, debitMinor)}`;
         key = posting.key;
-        const about = { transaction: posting.id, description: describe(posting), currency };
+        const about = { transaction: posting.id, description: posting.description, currency };
         rows.push({ date, booked_on: bookedOn, ...about, ...sides(debitMinor), balance });
       }
       if (!found.more) [start, key] = [addDays(end.date, 1), NO_KEY];
@@ -89,8 +88,7 @@ async function begin(books: Books, account: Account, from: string, cut: Cut) {
     return `${onNormalSide(account, posted?.debitMinor ?? 0n)}`;
   };
   const opening = await balanceAt(await cutAt(books.sql, books.periods, addDays(from, -1)));
-  const key: Key = NO_KEY;
-  return { start: from, key, opening, balance: opening, closing: await balanceAt(cut) };
+  return { start: from, key: NO_KEY, opening, balance: opening, closing: await balanceAt(cut) };
 }
 
 function onNormalSide({ code }: Account, debitMinor: bigint): bigint {

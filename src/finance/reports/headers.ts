@@ -14,10 +14,9 @@ export const HEADER = `
   coalesce(header.metadata,
     (select metadata from tallyhook.transactions where id = header.hold_id)) as metadata`;
 
-export function describe({ reference, reverses, metadata }: Header): string {
-  const pairs = Object.entries(metadata ?? {}).map(([name, value]) => `${name}: ${value}`);
-  return [reference, reverses && `reverses ${reverses}`, ...pairs].filter(Boolean).join(", ");
-}
+/** A line of text from a `Header`'s columns. It is cut short, so that a page has a bounded size. */
+export const DESCRIPTION = `left(concat_ws(', ', reference, 'reverses ' || reverses,
+  (select string_agg(key || ': ' || value, ', ') from jsonb_each_text(metadata))), 500)`;
 
 /** The app's reference for a transaction, or the provider's id of what it books. */
 export const REFERENCE = `coalesce(reference, metadata ->> 'reference', metadata ->> 'payout',

@@ -1,34 +1,25 @@
-import { sql } from "drizzle-orm";
-import type { List } from "./lists.ts";
+import { type SQL, sql } from "drizzle-orm";
+import { select } from "./balances.ts";
 import { REFERENCE } from "./headers.ts";
+import type { List } from "./lists.ts";
+import type { Books } from "./report.ts";
 
 /**
  * Holds, with a row for each amount that they held. One that is closed now can have been open then
- * only if its closing was recorded since, and a search of each chain finds where those begin.
+ * only if its closing was recorded since.
  */
 export const openHolds: List = {
   name: "holds",
-  rows: ({ tenant }, { first, last }) => sql`
-    with recursive search (chain, low, high) as (
-      select chain, 0::bigint, sequence from tallyhook.chain_heads
-      union all
-      select chain, case when early then middle else low end,
-        case when early then high else middle - 1 end
-      from search, lateral (select (low + high + 1) / 2 as middle) as half, lateral (
-        select recorded_at < ${first.endsAt} and recorded_at <= ${last.recordedBy} as early
-        from tallyhook.transactions where (chain, sequence) = (search.chain, middle) offset 0
-      ) as probe
-      where low < high
-    ), candidates as (
+  async rows(books, { first, last }) {
+    const { tenant } = books;
+    return sql`
+    with candidates as (
       select id from tallyhook.open_holds
       union all
-      select hold_id from search, lateral (
-        select hold_id from tallyhook.transactions
-        where chain = search.chain and sequence > low and closes_hold and tenant = ${tenant}
-          and (effective_at >= ${first.endsAt} or recorded_at > ${last.recordedBy})
-        order by sequence offset 0
-      ) as closing
-      where low = high
+      select hold_id from tallyhook.transactions
+      where hold_id is not null and closes_hold and tenant = ${tenant}
+        and (effective_at >= ${first.endsAt} or recorded_at > ${last.recordedBy})
+        and ${await recordedSince(books, first.endsAt, last.recordedBy)}
     )
     select 'hold' as kind, coalesce(source, case when booked then metadata ->> 'source' end, '') as source,
       id::text, ${sql.raw(REFERENCE)} as reference, null as description, spell.*
@@ -55,5 +46,30 @@ export const openHolds: List = {
       ) as entry
       group by currency, since window days as (partition by currency order by since)
     ) as spell
-    where amount_minor <> 0`,
+    where amount_minor <> 0`;
+  },
 };
+
+/**
+ * A condition on transactions. No index has their time, but it rises along each chain, so a binary
+ * search turns it into sequence numbers. Given those, the planner knows whether they or the holds are fewer.
+ */
+async function recordedSince(books: Books, endsAt: string, recordedBy: string): Promise<SQL> {
+  const starts = await select<{ chain: number; low: string }>(
+    books,
+    sql`with recursive search (chain, low, high) as (
+        select chain, 0::bigint, sequence from tallyhook.chain_heads
+        union all
+        select chain, case when early then middle else low end,
+          case when early then high else middle - 1 end
+        from search, lateral (select (low + high + 1) / 2 as middle) as half, lateral (
+          select recorded_at < ${endsAt} and recorded_at <= ${recordedBy} as early
+          from tallyhook.transactions where (chain, sequence) = (search.chain, middle) offset 0
+        ) as probe
+        where low < high
+      )
+      select chain, low from search where low = high`,
+  );
+  const ranges = starts.map(({ chain, low }) => sql`chain = ${chain} and sequence > ${low}`);
+  return sql`(${sql.join(ranges, sql` or `)})`;
+}

@@ -3,7 +3,7 @@ import * as field from "../../ledger/fields.ts";
 import type { Sql } from "../../platform/database.ts";
 import type { Cut } from "../close/periods.ts";
 import type { Account } from "./balances.ts";
-import { HEADER, type Header } from "./headers.ts";
+import { DESCRIPTION, HEADER } from "./headers.ts";
 
 const time = z.union([field.instant, z.literal("-infinity")]);
 /** An entry's place by date: its two times, its ordinal and its shard. */
@@ -11,7 +11,9 @@ export const keySchema = z.tuple([time, time, z.int32(), z.int32()]);
 export type Key = z.output<typeof keySchema>;
 export const NO_KEY: Key = ["-infinity", "-infinity", 0, 0];
 
-interface Posting extends Header {
+interface Posting {
+  id: string;
+  description: string;
   effective: string;
   recorded: string;
   debit_minor: string;
@@ -64,9 +66,10 @@ const POSTINGS = `
   )
   select (table horizon) < $5::timestamptz - interval '1 microsecond' as cut_short, ordinal, shard,
     tallyhook.instant_text(page.effective_at) as effective,
-    tallyhook.instant_text(page.recorded_at) as recorded, debit_minor, ${HEADER}
+    tallyhook.instant_text(page.recorded_at) as recorded, debit_minor, id,
+    ${DESCRIPTION} as description
   from page, lateral (
-    select * from tallyhook.transactions
+    select ${HEADER} from tallyhook.transactions as header
     where (chain, sequence) = (page.chain, page.sequence) offset 0
   ) as header
   order by page.effective_at, page.recorded_at, ordinal, shard`;

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { z } from "zod";
 import { growsByDebit } from "../../ledger/totals.ts";
+import type { Cut } from "../close/periods.ts";
 import { type Balance, equalsIfGiven, findAccounts, postedAt, sides } from "./balances.ts";
 import { byText, filters, placeMinor, placeText, type Report } from "./report.ts";
 
@@ -12,7 +13,7 @@ const place = z.object({
 
 export const trialBalance: Report<z.output<typeof place>> = {
   title: "Trial balance",
-  summary: "Each account's balance. Debits equal credits in every currency.",
+  summary: "Each account's balance. The totals follow the last one.",
   filters: filters.pick({ currency: true }),
   columns: { account: "account", currency: "text", debit: "money", credit: "money" },
   place,
@@ -21,7 +22,7 @@ export const trialBalance: Report<z.output<typeof place>> = {
     const found: Balance[] = [];
     for (let last = after ?? { code: "", currency: "" }; found.length <= limit;) {
       const next = sql`(code, currency) > (${last.code}, ${last.currency})
-        and ${equalsIfGiven("currency", currency)}`;
+        and ${equalsIfGiven("currency", currency)} and ${mayHaveBegunBy(cut)}`;
       const accounts = await findAccounts(books, next, limit + 1);
       for (const balance of await postedAt(books, accounts, cut)) found.push(balance);
       if (accounts.length <= limit) break;
@@ -41,6 +42,16 @@ export const trialBalance: Report<z.output<typeof place>> = {
     return { rows, totals: [], next: { code: last.code, currency: last.currency, sums } };
   },
 };
+
+/** A quick way past the wallets that were first used after the cut. */
+function mayHaveBegunBy({ endsAt }: Cut) {
+  return sql`(shards > 1
+    or (select min(recorded_at) from tallyhook.entries
+        where account_id = accounts.id and shard = 0) < ${endsAt}
+    or exists (select from tallyhook.entries
+        where account_id = accounts.id and lag > 0 and effective_at < ${endsAt}
+        order by lag, effective_at offset 0))`;
+}
 
 function addUp(earlier: z.output<typeof place>["sums"], balances: Balance[]) {
   const sums = new Map(earlier.map((sum) => [sum.currency, sum]));

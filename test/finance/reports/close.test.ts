@@ -4,6 +4,7 @@ import { createKey } from "../../../src/access/keys.ts";
 import { REPORTS } from "../../../src/finance/reports/reports.ts";
 import { setPaused } from "../../../src/inbox/events.ts";
 import { assertProblem, clientFor } from "../../api/client.ts";
+import { signIn } from "../../console/visitor.ts";
 import { IBAN, paymentToAda, stripeConfig } from "../../inbox/stripe-source.ts";
 import { signStripe, stripeEvent } from "../../providers/stripe-builders.ts";
 import { camt } from "../../statements/camt-writer.ts";
@@ -164,4 +165,27 @@ test("the command line gives what the API gives", async () => {
   assert.equal(journal.stdout, await text("journal?format=hledger&"));
   assert.equal(JSON.parse(again.stdout).closed_by, `key ${admin.key.id}`);
   assert.deepEqual([forbidden.code, /admin role/.test(forbidden.stderr)], [1, true]);
+});
+
+test("the console closes a period once that is confirmed, and shows a payer's markup as text", async () => {
+  const visitor = await signIn(app.url, admin.key.secret);
+  const form = await visitor.get("/close?through=2026-06-02");
+  assert.match(form.text, /EUR statement of main for 2026-06-02 has not come/);
+  const despite = "<i>dormant</i>";
+  assert.match(
+    (await visitor.submit(form, "/close", { despite })).text,
+    /confirmation is required/,
+  );
+  const done = await visitor.submit(form, "/close", { despite, confirmation: "true" });
+  assert.match(done.text, /closed through 2026-06-02.*Why: <i>dormant<\/i>/);
+
+  const report = await visitor.get(`/reports/bank-reconciliation?as_of=${through}`);
+  assert.match(report.text, /Closed.*<b>Ada<\/b> -0\.40 EUR/);
+  assert.doesNotMatch(report.html + done.html, /<[bi]>/);
+  const csv = await visitor.get(report.links.find((link) => link.includes(".csv")));
+  const api = await reader.call(
+    "GET",
+    `/v1/reports/bank-reconciliation?as_of=${through}&format=csv`,
+  );
+  assert.equal(csv.html, api.text);
 });

@@ -242,3 +242,15 @@ test("every report of a closed month stays the same, byte for byte, whatever com
   books.config.banks = books.config.providers = [];
   assert.deepEqual(await readAll(["2026-03-15", "2026-03-31"]), closed);
 });
+
+test("a close waits for the settlement report of a source that has had one", async () => {
+  const books = openReported(db);
+  await books.import([], { date: "2026-03-31" });
+  await books.payout("po_1", 900n);
+  await settle(books, "po_1", [["r1", "charge", 900n, 0n]]);
+  await books.payout("po_2", 50n, { date: "2026-03-30" });
+  await books.payout("po_3", 50n, { date: "2026-04-01" });
+  await assert.rejects(books.close("2026-03-31"), /shows these payouts: po_2\.$/);
+  await settle(books, "po_2", [["r2", "charge", 50n, 0n]]);
+  assert.deepEqual((await books.close("2026-03-31")).waived, []);
+});
