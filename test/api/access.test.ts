@@ -168,8 +168,12 @@ test("one tenant's key can neither see nor move another's money on any route", a
   const reads = guarded.filter(({ method }) => method === "GET");
   async function victimsView() {
     const answers = await Promise.all(reads.map((route) => probe(victim, route)));
-    return answers.flat().map(({ text }) => text.replace(/"(as_of|age\w*|next)":[^,]*/g, ""));
+    return answers
+      .flat()
+      .map(({ text }) => text.replace(/"(as_of|checked_at|age\w*|next)":[^,]*/g, ""));
   }
+  // Any tenant may run the checks early. They serve all, so the victim sees when they last ran.
+  await victim.call("POST", "/v1/checks");
   const before = await victimsView();
   assert.ok(before.filter((text) => text.includes("7654321")).length >= 10);
 
