@@ -7,6 +7,7 @@ import { isolateFailures } from "../platform/isolate.ts";
 import { describeError } from "../platform/log.ts";
 import { isOutage } from "../platform/outage.ts";
 import { Refusal } from "../platform/refusal.ts";
+import { awaitStandby } from "../platform/standby.ts";
 import { parkedStreamMessages as parked } from "./tables.ts";
 
 export interface Message {
@@ -116,6 +117,8 @@ async function handle(db: Database, effect: Effect, messages: Message[], claim: 
     db.transaction(async (tx) => {
       const ids = batch.map(({ id }) => id);
       const claimed = new Set((await claim(tx, ids)).map(({ id }) => id));
+      // With nothing written the commit would not wait, and the offset would move all the same.
+      if (claimed.size === 0) await awaitStandby(tx);
       const fresh = batch.filter(({ id }) => claimed.has(id));
       const sound = fresh.filter(({ item }) => !(item instanceof Error));
       const items = sound.map(({ item }) => item);

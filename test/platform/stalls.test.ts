@@ -7,6 +7,7 @@ import { connectDatabase } from "../../src/platform/database.ts";
 import { createLogger } from "../../src/platform/log.ts";
 import { migrate } from "../../src/platform/migrate.ts";
 import { checkSettings } from "../../src/reconcile/settings.ts";
+import { consume } from "../../src/streams/consume.ts";
 import { startScheduler } from "../../src/worker/scheduler.ts";
 import { IBAN, paymentToAda, stripeConfig } from "../inbox/stripe-source.ts";
 import { mockPager } from "../paging/mock-pager.ts";
@@ -67,11 +68,14 @@ describe("stalls", { ...needsPostgres, concurrency: true }, () => {
       { account: "asset:cash", currency: "EUR", direction: "debit", amount: 5 },
       { account: "liability:wallet:ada", currency: "EUR", direction: "credit", amount: 5 },
     ];
+    const effect = { tenant: "default", read: () => "item", apply: async () => [] };
+    const message = { topic: "any", headers: {}, value: Buffer.from("once") };
     const requests = Object.entries({
       webhook: () => send("stripe", paymentToAda("one", 100)),
       file: async () => (await importFile("main", statement)).status,
       account: write("/v1/accounts", { code: "asset:cash", currency: "EUR" }),
       transfer: write("/v1/transactions", { entries }),
+      kafka: () => consume(service.db, "group", effect, [message]).then(() => 200),
     });
     for (const [name, request] of requests) {
       assert.ok((await request()) < 300, name);
