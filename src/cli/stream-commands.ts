@@ -36,7 +36,7 @@ function endpointNamed({ config }: Service, name: string) {
 function redeliver(name: string, which: { event?: string; since?: Date }): Promise<void> {
   return withService(async (service) => {
     const endpoint = endpointNamed(service, name);
-    const outgoing = await import("../streams/outgoing.ts");
+    const outgoing = await import("../streams/outgoing-upkeep.ts");
     const count = await outgoing.redeliver(service.db, name, endpoint, which);
     console.log(`Due now for ${name}: ${count}.`);
   });
@@ -45,7 +45,7 @@ function redeliver(name: string, which: { event?: string; since?: Date }): Promi
 function skip(name: string, eventId: string): Promise<void> {
   return withService(async (service) => {
     const endpoint = endpointNamed(service, name);
-    const { skipWebhook } = await import("../streams/outgoing.ts");
+    const { skipWebhook } = await import("../streams/outgoing-upkeep.ts");
     await skipWebhook(service.db, name, endpoint, eventId);
     console.log(`Skipped ${eventId}.`);
   });

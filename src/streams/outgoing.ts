@@ -1,7 +1,6 @@
-import { and, eq, gte, inArray, isNull, lt, sql } from "drizzle-orm";
+import { and, eq, inArray, isNull, sql } from "drizzle-orm";
 import { post } from "../paging/post.ts";
 import type { Database } from "../platform/database.ts";
-import { Refusal } from "../platform/refusal.ts";
 import { signWebhook } from "../platform/standard-webhooks.ts";
 import { endpointCursor, moveCursor, openCursor } from "./cursors.ts";
 import { readEvents, readFeedEnd } from "./feed.ts";
@@ -24,7 +23,6 @@ const ROUND_SIZE = 500;
 const ROUND_MS = 5000;
 const CONCURRENCY = 16;
 const RETRY_SECONDS_MAX = 600;
-const KEPT_DAYS = 7;
 
 // A key whose oldest event is backing off holds back the rest of that key, and no other.
 const READ_DUE = `
@@ -37,7 +35,8 @@ const READ_DUE = `
 /** With the tenant, so that an endpoint given to another inherits none of the last one's events. */
 export const queueOf = (name: string, { tenant }: { tenant: string }) => `${tenant}/${name}`;
 
-const waitingFor = (queue: string) => and(eq(webhooks.endpoint, queue), isNull(webhooks.doneAt));
+export const waitingFor = (queue: string) =>
+  and(eq(webhooks.endpoint, queue), isNull(webhooks.doneAt));
 
 /** Notes where a new endpoint starts, and gives its place. */
 export async function registerEndpoint(db: Database, name: string, endpoint: Endpoint) {
@@ -113,68 +112,4 @@ async function backOff(db: Database, { id, attempts }: Webhook, failure: string)
     .update(webhooks)
     .set({ attempts: attempts + 1, failure, dueAt: sql`now() + make_interval(secs => ${seconds})` })
     .where(eq(webhooks.id, Number(id)));
-}
-
-/** Makes due now one event, or those queued since a time, or else all that wait. Counts them. */
-export async function redeliver(
-  db: Database,
-  name: string,
-  endpoint: Endpoint,
-  which: { event?: string | undefined; since?: Date | undefined },
-): Promise<number> {
-  const queue = queueOf(name, endpoint);
-  // One that was delivered starts its wait anew, or its first failure would page.
-  const queuedAt = sql`case when done_at is null then queued_at else now() end`;
-  const { rowCount } = await db.orm
-    .update(webhooks)
-    .set({ doneAt: null, queuedAt, attempts: 0, dueAt: sql`now()` })
-    .where(
-      and(
-        which.event || which.since ? eq(webhooks.endpoint, queue) : waitingFor(queue),
-        which.event ? eq(webhooks.eventId, which.event) : undefined,
-        which.since ? gte(webhooks.queuedAt, which.since.toISOString()) : undefined,
-      ),
-    );
-  if (which.event && rowCount === 0) {
-    const message = `No event ${which.event} was queued for ${name} in the last ${KEPT_DAYS} days.`;
-    throw new Refusal("unknown_event", message, { status: 404 });
-  }
-  return rowCount ?? 0;
-}
-
-/** Gives up on an event, which lets the later ones with its key go. */
-export async function skipWebhook(
-  db: Database,
-  name: string,
-  endpoint: Endpoint,
-  eventId: string,
-): Promise<void> {
-  const { rowCount } = await db.orm
-    .update(webhooks)
-    .set({ doneAt: sql`now()` })
-    .where(and(waitingFor(queueOf(name, endpoint)), eq(webhooks.eventId, eventId)));
-  if (rowCount === 0) {
-    throw new Refusal("unknown_event", `No event ${eventId} waits for ${name}.`, { status: 404 });
-  }
-}
-
-// The place goes with the events: an endpoint that came back to it would silently miss them. One
-// that is still being tried belongs to a worker with another configuration, and is spared.
-const PRUNE_REMOVED = `
-  with removed as (
-    select endpoint from tallyhook.outgoing_webhooks
-    where done_at is null and endpoint <> all ($1)
-    group by endpoint having max(due_at) < now() - make_interval(days => $2)
-  ), places as (
-    delete from tallyhook.stream_cursors where name in (select $3 || endpoint from removed)
-  )
-  delete from tallyhook.outgoing_webhooks where endpoint in (table removed)`;
-
-/** Deletes what was delivered a week ago, and what has waited as long for a removed endpoint. */
-export async function pruneWebhooks(db: Database, endpoints: Record<string, Endpoint>) {
-  await db.orm
-    .delete(webhooks)
-    .where(lt(webhooks.doneAt, sql`now() - make_interval(days => ${KEPT_DAYS})`));
-  const queues = Object.entries(endpoints).map(([name, endpoint]) => queueOf(name, endpoint));
-  await db.query(PRUNE_REMOVED, [queues, KEPT_DAYS, endpointCursor("")]);
 }

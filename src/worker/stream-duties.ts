@@ -1,7 +1,8 @@
 import type { Service } from "../service/service.ts";
 import { effectsOf } from "../streams/effects.ts";
 import { checkStreams, tendOutbox } from "../streams/health.ts";
-import { deliverRound, pruneWebhooks, registerEndpoint } from "../streams/outgoing.ts";
+import { deliverRound, registerEndpoint } from "../streams/outgoing.ts";
+import { pruneWebhooks } from "../streams/outgoing-upkeep.ts";
 import type { Duty } from "./duty.ts";
 
 const QUEUE = "outgoing-webhooks";
