@@ -11,7 +11,7 @@ export const ANCHOR_FORMAT = "tallyhook-anchor-1";
 export const hex = (bytes: number) => z.string().regex(new RegExp(`^[0-9a-f]{${bytes * 2}}$`));
 
 /** What is signed. */
-export const statementSchema = z.strictObject({
+const statementSchema = z.strictObject({
   format: z.literal(ANCHOR_FORMAT),
   ledger: z.string(),
   database: z.string(),

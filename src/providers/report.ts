@@ -14,6 +14,7 @@ export interface ReportLayout extends CsvLayout {
 
 const ROUNDED_ID = /^(\d[.,]\d+E\+\d+|\d+\.0)$/i;
 const GROUPED_ID = /^\d{1,3}([,.'\s]\d{3}){3,}([,.]\d+)?$/;
+const TOTAL = /^\s*((sub|grand )?totals?|sum):?\s*$/i;
 const HAS_OFFSET = /:\d\d(\.\d+)?\s*(Z|UTC|GMT|[+-][\d:]+)$/i;
 
 /** One line of a provider's report, read as ids, amounts and times. */
@@ -87,8 +88,16 @@ export async function* readReport<Row>(
 ): AsyncIterable<Row[]> {
   const spelling = await learnSpelling(readCsv(file, layout), layout, layout.spelling);
   for await (const rows of readCsv(file, layout)) {
-    yield rows.flatMap((row) => row.read(() => toRows(new ReportLine(row, spelling))));
+    yield rows
+      .filter((row) => !isTotal(row, layout))
+      .flatMap((row) => row.read(() => toRows(new ReportLine(row, spelling))));
   }
+}
+
+/** A sum that someone added in a spreadsheet. Every real row has a date. */
+function isTotal(row: CsvRow, { dates }: ReportLayout): boolean {
+  const undated = dates.every((column) => !/\d/.test(row.cell(column)));
+  return undated && TOTAL.test(row.cells.find((cell) => cell.trim() !== "") ?? "");
 }
 
 /** Tells apart rows that a provider gives no id, by counting how often each key has come. */

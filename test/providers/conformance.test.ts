@@ -93,6 +93,14 @@ for (const simulator of SIMULATORS) {
       await assert.rejects(psp.rowsOf(cut), { code: "malformed_file" });
     });
 
+    // PayPal's report has footers of its own, which count its rows.
+    if (simulator.name !== "paypal") {
+      test("passes over a row of totals that someone added", async () => {
+        const report = simulator.report(payoutOf("1", stepsOf(story("paid")), story("paid").atMs));
+        assert.deepEqual(await psp.rowsOf(`${report}Total,,50.00\n`), await psp.rowsOf(report));
+      });
+    }
+
     for (const fate of FATES) {
       const told = story(fate, { key: fate });
       const tellings = () =>

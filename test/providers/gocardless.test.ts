@@ -84,6 +84,8 @@ test("the export and the API give a payout the same rows", async () => {
     psp.rowsOf(report.replace("-0.95", "-0.90")),
     /line 2: "net_amount" differs/,
   );
+  const unnamedRefund = report.replace("\npayment,", "\nrefund,");
+  await assert.rejects(psp.rowsOf(unnamedRefund), /line 2: "refunds.id" is empty/);
 });
 
 test("tenths of a cent are rounded so that the rows add up to the payout", () => {

@@ -77,6 +77,7 @@ function typeOf(line: ReportLine): string {
   const debit = line.amountOrZero("gross_amount", line.currency("currency")) < 0n;
   if (line.text("refunds.id") !== "") return debit ? "payment_refunded" : "refund_funds_returned";
   if (line.text("payments.id") === "") return line.text("resources.type") || "unnamed";
+  if (/refund/i.test(line.text("resources.type"))) throw badCell("refunds.id", "is empty");
   // The status is that of today, so it says nothing about money that was paid out earlier.
   const words = line.text("resources.type") + (debit ? line.text("resources.status") : "");
   if (/charged?[\s_-]?back/i.test(words)) return "payment_charged_back";

@@ -19,7 +19,7 @@ const link = z
 
 const size = z.int().nonnegative();
 
-export const balanceTransaction = z.object({
+const balanceTransaction = z.object({
   id: identifier,
   amount: z.int(),
   fee: z.int(),
