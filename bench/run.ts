@@ -6,6 +6,7 @@ const BENCHMARKS = [
   "statements",
   "matching",
   "settlement",
+  "go-live",
   "reconcile",
   "streams",
   "console",
