@@ -22,7 +22,7 @@ const sideView = z.object({
   amount: z.string().describe("Minor units, positive into the bank account."),
   currency: z.string(),
   reference: z.string().nullable(),
-  counterparty: z.string().optional(),
+  counterparty: z.string().optional().describe("A line's other party, or a hold's other accounts."),
   text: z.string().optional(),
 });
 
@@ -104,7 +104,9 @@ function viewSide(side: BankLine | Item): Side {
   const common = { id: nameOf(side), date, currency };
   if ("kind" in side) {
     const amount = `${side.dueMinor || side.amountMinor}`;
-    return { kind: side.kind, ...common, amount, reference: side.reference };
+    const others = side.legs?.filter(([, , debit]) => BigInt(debit) * side.amountMinor < 0n);
+    const counterparty = others?.map(([account]) => account).join(", ");
+    return { kind: side.kind, ...common, amount, reference: side.reference, counterparty };
   }
   const { counterparty, text, references, bankReference, amountMinor } = side;
   const reference = references[0] ?? bankReference;

@@ -224,6 +224,25 @@ test("a payout that the provider failed and the bank kept is undone, and its lin
   await desk.assertGreen();
 });
 
+test("a payment and its return are each undone, in either order, and then cancel", async () => {
+  for (const order of [
+    [0, 1],
+    [1, 0],
+  ]) {
+    const desk = await openDesk(db);
+    await desk.hold("W-1", -700n);
+    await desk.import([{ amountMinor: -700n, reference: "W-1" }]);
+    const back = { amountMinor: 700n, reference: "W-1", returnReason: "AC04" };
+    await desk.import([back], { date: "2026-03-03", openingMinor: -700n });
+    const lines = await traceBank(db, [desk.bank], "W-1");
+    for (const index of order) await desk.act("undo", [], { matches: [lines[index].match.id] });
+    await desk.match();
+    assert.deepEqual([await desk.lines(), await desk.balances()], [["-700 open", "700 open"], {}]);
+    await desk.act("match", await desk.idsOf("unmatched_line"));
+    await desk.assertGreen();
+  }
+});
+
 test("a line that only quotes a payout is booked whole, and the payout waits", async () => {
   const desk = await openDesk(db);
   await payout(desk);
@@ -252,6 +271,8 @@ test("in bulk each break takes its own suggestion, and a doubtful one stops them
   await desk.import([-100n, -200n, -300n].map((amountMinor) => ({ amountMinor })));
   const lines = await desk.idsOf("unmatched_line");
   const byAmount = Object.fromEntries((await desk.breaks()).map((b) => [b.amount, b.id]));
+  const [suggestion] = (await desk.inspect(byAmount[-100])).suggestions;
+  assert.deepEqual([suggestion.reference, suggestion.counterparty], ["W0", WALLET]);
   await assert.rejects(desk.act("match", lines, { suggested: true }), refusal("no_suggestion"));
   assert.deepEqual(await desk.balances(), {});
   // The break of a hold is the other side of one of these.
