@@ -7,26 +7,29 @@ import { createServer } from "../dist/http/server.js";
 import { inboxHealth } from "../dist/inbox/health.js";
 import { createLogger } from "../dist/platform/log.js";
 import { openService } from "../dist/service/service.js";
-import { stripeReport } from "../test/providers/stripe-builders.ts";
+import { signStripe, stripeReport } from "../test/providers/stripe-builders.ts";
 import { camt } from "../test/statements/camt-writer.ts";
 import { queryOnce } from "../test/support/postgres-server.ts";
 import { scratchFolder } from "../test/support/servers.ts";
-import { stripeRequest, stripeSource } from "./stripe-load.ts";
+import { SECRET, stripeRequest, stripeSource } from "./stripe-load.ts";
 import { BULK, CALLER, drive } from "./transfers.ts";
 
 const IBAN = "DE02120300000000202051";
 const FEE = 30;
-export const TODAY = new Date().toISOString().slice(0, 10);
+const dateOf = (daysAgo) => new Date(Date.now() - daysAgo * 86_400_000).toISOString().slice(0, 10);
+export const DAY = dateOf(10);
 
 const CONFIG = {
   sources: {
-    stripe: { ...stripeSource, bank: "main" },
+    stripe: { ...stripeSource, bank: "main", start_at: dateOf(20) },
     main: {
       provider: "bank",
       account: IBAN,
+      start_at: dateOf(20),
       rules: [{ text: "interest", account: "revenue:interest" }],
     },
   },
+  finance: { approval_above: { EUR: "1000000000" } },
   inbox: { purge_after_days: 30 },
 };
 
@@ -61,6 +64,7 @@ export async function openMarketplace(postgres, name, size) {
   await settle();
   await useTheLedger(service.ledger, size / 10);
   writeFiles(folder, charges);
+  writeGoLiveFiles(folder, size / 5);
   const { secret: key } = await createKey(service.db, { tenant: "default", role: "admin" });
   const close = () => server.close().then(() => service.close());
   return { service, env, folder, url, key, charge: charges.at(-1), settle, close };
@@ -69,10 +73,11 @@ export async function openMarketplace(postgres, name, size) {
 async function takePayments({ inbox }, size) {
   const charges = [];
   await drive(size, 500, async () => {
-    const { headers, body } = stripeRequest();
-    const { id: event, data } = JSON.parse(body);
-    const { id, amount, metadata } = data.object;
-    charges.push({ id, amount, event, wallet: `liability:wallet:${metadata.user_id}` });
+    const event = JSON.parse(stripeRequest().body);
+    const charge = event.data.object;
+    event.created = charge.created = Date.parse(DAY) / 1000;
+    charges.push({ id: charge.id, amount: charge.amount, event: event.id });
+    const { headers, body } = signStripe(event, SECRET);
     await inbox.receive("stripe", { headers, body: Buffer.from(body), nowMs: Date.now() });
   });
   return charges;
@@ -103,6 +108,7 @@ function writeFiles(folder, charges) {
     gross: amount,
     fee: FEE,
     payout: "po_everything",
+    created: `${DAY} 00:00:00`,
   }));
   writeFileSync(join(folder, "report.csv"), stripeReport(rows));
   const paidOut = rows.reduce((sum, { gross }) => sum + gross - FEE, 0);
@@ -113,6 +119,29 @@ function writeFiles(folder, charges) {
   const payout = { amountMinor: BigInt(paidOut), text: "STRIPE po_everything" };
   writeFileSync(
     join(folder, "statement.xml"),
-    camt([{ account: IBAN, date: TODAY, entries: [payout, ...lines] }]),
+    camt([{ account: IBAN, date: DAY, entries: [payout, ...lines] }]),
+  );
+}
+
+function writeGoLiveFiles(folder, length) {
+  const write = (name, header, row) =>
+    writeFileSync(
+      join(folder, name),
+      [header, ...Array.from({ length }, (_, n) => row(n))].join("\n"),
+    );
+  write(
+    "balances.csv",
+    `account,currency,balance\nasset:old,EUR,${length * 9}`,
+    (n) => `liability:wallet:old${n},EUR,9`,
+  );
+  write(
+    "holds.csv",
+    "source,reference,debit_account,credit_account,amount,currency,date",
+    (n) => `main,WD-${n},liability:wallet:old${n},asset:bank:main,1,EUR,${dateOf(21)}`,
+  );
+  write(
+    "payments.csv",
+    "type,id,amount,currency,owner,date",
+    (n) => `payment,pi_old${n},9,EUR,old${n},${dateOf(30)}`,
   );
 }

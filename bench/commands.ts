@@ -3,8 +3,8 @@
 //
 // A command is a new process, so its time includes start-up, and runs once. A job runs once, and a
 // route is the mean of several calls. "cpu" adds up this process and all below it, PostgreSQL
-// included, from /proc; unlike the wall time it holds on a busy machine. Whatever the lists in
-// commands-cases.ts leave out is named at the end.
+// included, from /proc; unlike the wall time it holds on a busy machine. Whatever is not timed is
+// named at the end.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { openSync, readFileSync } from "node:fs";
@@ -15,7 +15,8 @@ import { printTable } from "../dist/cli/print.js";
 import { dutiesOf } from "../dist/worker/duties.js";
 import { startPostgres } from "../test/support/postgres-server.ts";
 import { openMarketplace } from "./commands-books.ts";
-import { commandsOn, FIRST_COMMANDS, routesOn } from "./commands-cases.ts";
+import { commandsOn, FIRST_COMMANDS } from "./commands-lines.ts";
+import { routesOn } from "./commands-routes.ts";
 
 const MAIN = join(import.meta.dirname, "../dist/cli/main.js");
 const SMALL = 100;
@@ -23,7 +24,7 @@ const CALLS = 5;
 const CLOCK_TICK_MS = 10;
 
 const { values: options } = parseArgs({
-  options: { payments: { type: "string", default: "50000" } },
+  options: { payments: { type: "string", default: "30000" } },
 });
 const results = new Map();
 const described = new Set();
@@ -42,7 +43,12 @@ function cpuMsOf(pid) {
 
 async function time(size, what, work, calls = 1) {
   const [cpuBefore, started] = [cpuMsOf(process.pid), performance.now()];
-  for (let call = 0; call < calls; call += 1) await work(call);
+  try {
+    for (let call = 0; call < calls; call += 1) await work(call);
+  } catch (error) {
+    process.exitCode = 1;
+    return console.error(`${size}: ${what} failed: ${error.message}`);
+  }
   const mean = (total) => Math.round(total / calls);
   results.set(what, {
     what,
@@ -64,12 +70,12 @@ async function runCommand({ env, folder }, args) {
   const [stderr, [code]] = await Promise.all([textOf(child.stderr), once(child, "close")]);
   // The books have drift, which is exit 1 from the checks.
   const failed = code !== 0 && !(args[0] === "reconcile" && code === 1);
-  if (failed) throw new Error(`tallyhook ${args.join(" ")} exited ${code}: ${stderr}`);
+  if (failed) throw new Error(`exit ${code}: ${stderr}`);
 }
 
 async function timeCommands(size, books, lines, values = {}) {
   for (const line of lines) {
-    const args = line.split(" ").map((word) => values[word] ?? word);
+    const args = line.split(" ").flatMap((word) => values[word] ?? word);
     await time(size, `tallyhook ${line}`, () => runCommand(books, args));
   }
 }

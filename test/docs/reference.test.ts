@@ -1,7 +1,7 @@
 // The manual names all that the product has, and nothing that it lacks.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { mock, test } from "node:test";
 import { Command } from "commander";
 import { z } from "zod";
@@ -74,15 +74,18 @@ test("every npm script in the manual exists", () => {
 
 test("the manual and the server have the same routes", async () => {
   const { call } = await startTestService({});
-  const general = (path) => path.replace(/\{\w+\}/g, "{}");
+  const general = (path) => path.replace(/\{\w+\}|\b[A-Z_]{2,}\b/g, "{}");
   const served = Object.keys((await call("GET", "/openapi.json")).body.paths).map(general);
   const named = code.flatMap((text) => captures(text, /^(?:[A-Z]+ )?(\/[\w/{}.-]+)/g)).map(general);
+  // As `/v1/reports/{name}`, with a table of the names.
+  const isNamedInParts = (path) =>
+    named.includes(`${dirname(path)}/{}`) && words.has(basename(path));
   assert.deepEqual(
-    served.filter((path) => !named.includes(path)),
+    served.filter((path) => !named.includes(path) && !isNamedInParts(path)),
     [],
   );
-  const isServed = (path) =>
-    served.some((route) => new RegExp(`^${route.replaceAll("{}", "[^/]+")}$`).test(path));
+  const fits = (path, route) => new RegExp(`^${route.replaceAll("{}", "[^/]+")}$`).test(path);
+  const isServed = (path) => served.some((route) => fits(path, route) || fits(route, path));
   assert.deepEqual(
     named.filter((path) => /^\/v1\/./.test(path) && !isServed(path)),
     [],

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { before, test } from "node:test";
+import { before, describe, test } from "node:test";
 import { promisify } from "node:util";
 import { scratchFolder } from "../support/servers.ts";
 
@@ -77,11 +77,14 @@ async function assertWorksWhenInstalledFrom(specifier) {
   assert.equal(await run(app, process.execPath, "app.js"), "POSTED 250 true\n");
 }
 
-test("from npm pack, the demo runs and the library imports with its types", async () => {
-  symlinkSync(join(root, "node_modules"), join(repository, "node_modules"));
-  await run(repository, "npm", "pack");
-  const tarball = readdirSync(repository).find((name) => name.endsWith(".tgz"));
-  await assertWorksWhenInstalledFrom(join(repository, tarball));
-});
+describe("installed outside the checkout", { concurrency: true }, () => {
+  test("from npm pack, the demo runs and the library imports with its types", async () => {
+    symlinkSync(join(root, "node_modules"), join(repository, "node_modules"));
+    await run(repository, "npm", "pack");
+    const tarball = readdirSync(repository).find((name) => name.endsWith(".tgz"));
+    await assertWorksWhenInstalledFrom(join(repository, tarball));
+  });
 
-test("from a git URL, they do too", () => assertWorksWhenInstalledFrom(`git+file://${repository}`));
+  test("from a git URL, they do too", () =>
+    assertWorksWhenInstalledFrom(`git+file://${repository}`));
+});

@@ -1,75 +1,10 @@
-// What bench/commands.ts times. A word in capitals stands for an id in the books.
+// The routes that bench/commands.ts times.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createKey } from "../dist/access/keys.js";
-import { openSigner } from "../dist/anchors/archive.js";
-import { entries } from "./commands-books.ts";
+import { REPORTS } from "../dist/finance/reports/reports.js";
+import { DAY, entries } from "./commands-books.ts";
 import { stripeRequest } from "./stripe-load.ts";
-
-/** These finish the books. */
-export const FIRST_COMMANDS = [
-  "inspect statement.xml",
-  "import report.csv --dry-run",
-  "import report.csv",
-  "import statement.xml --dry-run",
-  "import statement.xml",
-  "anchor",
-];
-
-const COMMANDS = [
-  "--version",
-  "migrate",
-  "doctor",
-  "serve",
-  "web",
-  "worker",
-  "scheduler",
-  "verifier",
-  "relay",
-  "status",
-  "runs",
-  "reconcile",
-  "reconcile --full",
-  "breaks list --json",
-  "balances",
-  "balances --as-of NOW --axis effective",
-  "trial-balance",
-  "entries asset:clearing:stripe EUR",
-  "rebuild",
-  "trace CHARGE",
-  "trace po_everything",
-  "events list",
-  "events list --status parked",
-  "events show EVENT",
-  "events retry",
-  "pause stripe",
-  "resume stripe",
-  "replay --dry-run",
-  "verify",
-  "audit key",
-  "audit bundle",
-  "audit proof TRANSACTION",
-  "verify --bundle audit-bundle.out --public-key SIGNER",
-  "keys create --role read",
-  "keys list",
-  "keys revoke KEY",
-  "streams parked",
-  "events purge --before NOW",
-];
-
-export async function commandsOn(books) {
-  const { db } = books.service;
-  const call = callerOf(books);
-  const values = {
-    NOW: new Date().toISOString(),
-    CHARGE: books.charge.id,
-    EVENT: books.charge.event,
-    TRANSACTION: (await call("GET", "/v1/transactions?key=hold-0")).data[0].id,
-    SIGNER: (await openSigner(books.service.config.anchors)).publicKey,
-    KEY: (await createKey(db, { tenant: "default", role: "read" })).id,
-  };
-  return { lines: COMMANDS, values };
-}
 
 function callerOf({ url, key }) {
   return async (method, path, body, headers = { "content-type": "application/json" }) => {
@@ -103,11 +38,78 @@ const READS = [
   "/v1/events",
   "/v1/events?events=all&limit=1000",
   "/v1/keys",
+  "/v1/overview",
+  "/v1/trace?id=po_everything",
+  "/v1/anchors",
+  "/v1/inbox",
+  "/v1/files",
+  "/v1/imports",
+  "/v1/actions",
+  "/v1/closes",
+  `/v1/closes/outstanding?through=${DAY}`,
+  ...Object.keys(REPORTS).map(
+    (name) =>
+      `/v1/reports/${name}${name === "account-statement" ? `?account=asset:clearing:stripe&currency=EUR&from=${DAY}` : ""}`,
+  ),
 ];
 
 /** Gives `[name, call]` pairs. Each is called `calls` times, with the call's number. */
 export async function routesOn(books, calls) {
   const call = callerOf(books);
+  const reads = READS.map((path) => [`GET ${path}`, () => call("GET", path)]);
+  return [
+    ...reads,
+    ...(await ledgerRoutes(books, call, calls)),
+    ...(await operatorRoutes(books, call)),
+  ];
+}
+
+async function operatorRoutes(books, call) {
+  const firstOf = async (path) => (await call("GET", path)).data[0].id;
+  const { secret } = await createKey(books.service.db, { tenant: "default", role: "admin" });
+  const second = callerOf({ ...books, key: secret });
+  const values = {
+    source: "stripe",
+    event_id: books.charge.event,
+    breaks: await firstOf("/v1/breaks?kind=unmatched_line"),
+    imports: await firstOf("/v1/imports"),
+    actions: await firstOf("/v1/actions"),
+    transactions: await firstOf("/v1/transactions?key=hold-0"),
+  };
+  const fill = (path) =>
+    path
+      .replace("{id}", values[path.split("/")[2]])
+      .replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  const route = (method, path, body) => [`${method} ${path}`, () => call(method, fill(path), body)];
+  // The settings let nobody move dollars alone.
+  const dollars = (n) => `account,currency,balance\nasset:usd${n},USD,1\nliability:usd${n},USD,1`;
+  const pending = [];
+  return [
+    route("GET", "/v1/breaks/{id}"),
+    route("GET", "/v1/actions/{id}"),
+    route("GET", "/v1/imports/{id}/rows"),
+    route("GET", "/v1/transactions/{id}/proof"),
+    route("GET", "/v1/inbox/{source}/events/{event_id}"),
+    route("POST", "/v1/inbox/{source}/events/{event_id}/retry"),
+    route("POST", "/v1/inbox/retry"),
+    route("POST", "/v1/inbox/{source}/pause"),
+    route("POST", "/v1/inbox/{source}/resume"),
+    route("POST", "/v1/checks"),
+    route("POST", "/v1/breaks/{id}/comment", { reason: "r" }),
+    route("POST", "/v1/breaks/{id}/snooze", { reason: "r", minutes: 5 }),
+    route("POST", "/v1/actions", { action: "comment", breaks: [values.breaks], reason: "r" }),
+    [
+      "POST /v1/imports",
+      async (n) => pending.push(await call("POST", "/v1/imports?kind=balances", dollars(n), {})),
+    ],
+    [
+      "POST /v1/actions/{id}/approve",
+      (n) => second("POST", `/v1/actions/${String(pending[n].id)}/approve`, {}),
+    ],
+  ];
+}
+
+async function ledgerRoutes(books, call, calls) {
   const made: Record<string, string[]> = { holds: [], transactions: [], keys: [] };
   const make = (kind, body) => async () =>
     made[kind].push((await call("POST", `/v1/${kind}`, body)).id);
@@ -124,7 +126,6 @@ export async function routesOn(books, calls) {
   for (let n = 0; n < calls; n += 1) await make("holds", { entries })();
 
   return [
-    ...READS.map((path) => [`GET ${path}`, () => call("GET", path)]),
     post("/v1/accounts", account),
     post("/v1/accounts/freeze", account),
     post("/v1/floor-groups", (n) => ({
