@@ -10,8 +10,6 @@ import { historyFinding } from "./findings.ts";
 import type { AnchorSettings } from "./settings.ts";
 import { surveyAnchors } from "./survey.ts";
 
-export { ANCHOR_KINDS } from "./findings.ts";
-
 const MINUTE_MS = 60_000;
 
 export interface AnchorInspection {

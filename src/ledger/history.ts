@@ -2,8 +2,6 @@ import type { Sql } from "../platform/database.ts";
 import type { ChainHead } from "./chain.ts";
 import type { Entry, Transaction } from "./transaction.ts";
 
-const PAGE_SIZE = 1000;
-
 /** A row of the view `tallyhook.transaction_records`. */
 type TransactionRecord = Omit<Transaction, "sequence" | "entries"> & {
   sequence: string;
@@ -34,23 +32,4 @@ export function readHeads(sql: Sql): Promise<ChainHead[]> {
     `select chain, sequence::float8, encode(hash, 'hex') as hash
      from tallyhook.chain_heads order by chain`,
   );
-}
-
-/** Up to `limit` transactions of a chain that come after a sequence number, in order. */
-export function readChain(sql: Sql, chain: number, after: number, limit: number) {
-  return queryTransactions(sql, "select * from tallyhook.read_chain($1, $2, $3)", [
-    chain,
-    after,
-    limit,
-  ]);
-}
-
-/** Every stored transaction of a chain after a sequence number, in order and in bounded memory. */
-export async function* streamChain(sql: Sql, chain: number, after = 0): AsyncIterable<Transaction> {
-  for (;;) {
-    const page = await readChain(sql, chain, after, PAGE_SIZE);
-    yield* page;
-    if (page.length < PAGE_SIZE) return;
-    after = page.at(-1)!.sequence;
-  }
 }

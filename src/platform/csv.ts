@@ -143,17 +143,6 @@ export async function* readCsv(file: FileBytes, layout: CsvLayout): AsyncGenerat
   if (rows.length > 0) yield rows;
 }
 
-/** Whether the file has a header with these columns. It reads only the start of the file. */
-export async function hasCsvHeader(file: FileBytes, layout: CsvLayout): Promise<boolean> {
-  try {
-    await findHeader(file, layout);
-    return true;
-  } catch (error) {
-    if (error instanceof Refusal && error.code === "missing_column") return false;
-    throw error;
-  }
-}
-
 async function findHeader(file: FileBytes, { required, encoding, header: given }: CsvLayout) {
   let head = "";
   for await (const text of readText(file, encoding)) {

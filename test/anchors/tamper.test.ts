@@ -8,7 +8,7 @@ import { findAnchorMismatches } from "../../src/anchors/latest.ts";
 import { writeAnchor } from "../../src/anchors/seal.ts";
 import { anchorSettings } from "../../src/anchors/settings.ts";
 import { chainHash, GENESIS_HASH } from "../../src/ledger/chain.ts";
-import { readChain } from "../../src/ledger/history.ts";
+import { readChain } from "../ledger/chains.ts";
 import { backUp, kindsOf, newKey, startHistory, tamper } from "./history.ts";
 
 const history = await startHistory();

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { findAppHolds } from "../../src/ledger/app-holds.ts";
 import { chainHash, GENESIS_HASH } from "../../src/ledger/chain.ts";
-import { readChain, readHeads, streamChain } from "../../src/ledger/history.ts";
+import { readHeads } from "../../src/ledger/history.ts";
+import { readChain } from "./chains.ts";
 import { partitionOf } from "../../src/ledger/partition.ts";
 import { LostRace } from "../../src/platform/database.ts";
 import { testDatabase } from "../support/postgres.ts";
@@ -83,7 +84,7 @@ test("stored chains hash to their heads, whatever text and however long the batc
   await book(...Array.from({ length: 1100 }, (_, n) => booking({ ...odd, key: `"\0${n}` })));
   for (const head of await readHeads(db)) {
     let hash = GENESIS_HASH;
-    for await (const link of streamChain(db, head.chain)) hash = chainHash(hash, link);
+    for (const link of await readChain(db, head.chain)) hash = chainHash(hash, link);
     assert.equal(hash, head.hash);
   }
 });

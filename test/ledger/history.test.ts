@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { chainHash, GENESIS_HASH } from "../../src/ledger/chain.ts";
-import { readHeads, streamChain } from "../../src/ledger/history.ts";
+import { readHeads } from "../../src/ledger/history.ts";
+import { readChain } from "./chains.ts";
 import { startScript } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { needsPostgres, startPgBouncer, testDatabase } from "../support/postgres.ts";
@@ -45,7 +46,7 @@ async function makeHistory(db, clientUrl) {
 async function checkHistory(db, { books, log }) {
   for (const head of await readHeads(db)) {
     let [sequence, hash] = [0, GENESIS_HASH];
-    for await (const link of streamChain(db, head.chain)) {
+    for (const link of await readChain(db, head.chain)) {
       [sequence, hash] = [sequence + 1, chainHash(hash, link)];
       assert.deepEqual([link.sequence, link.hash], [sequence, hash], "a gap or fork");
     }

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { writeAnchor } from "../../src/anchors/seal.ts";
 import { openBreaks } from "../../src/breaks/breaks.ts";
 import { chainHash } from "../../src/ledger/chain.ts";
-import { readChain } from "../../src/ledger/history.ts";
+import { readChain } from "../ledger/chains.ts";
 import { forgetCheckpoint } from "../../src/reconcile/checkpoint.ts";
 import { examine } from "../../src/reconcile/checks.ts";
 import { reconcile } from "../../src/reconcile/reconcile.ts";

@@ -9,7 +9,7 @@ export function message(type: string, body: string): Buffer {
   return bytes;
 }
 
-export const typeOf = (bytes: Buffer) => bytes.toString("latin1", 0, 1);
+const typeOf = (bytes: Buffer) => bytes.toString("latin1", 0, 1);
 
 /** Logged in, and ready for a query. The socket's folder decides who may connect. */
 const WELCOME = Buffer.concat([
