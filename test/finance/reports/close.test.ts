@@ -189,3 +189,19 @@ test("the console closes a period once that is confirmed, and shows a payer's ma
   );
   assert.equal(csv.html, api.text);
 });
+
+test("a closed month's line that is written off clears only in the open period", async () => {
+  const read = (day) => reader.get(`/v1/reports/bank-reconciliation?as_of=${day}`);
+  const may = await read(through);
+  const { id } = (await app.breaks()).find(({ kind }) => kind === "unmatched_line");
+  const open = async () => {
+    const { data, totals } = await read("2026-06-03");
+    assert.ok(linesOf(totals, "line", "amount").includes("unexplained 0"));
+    return linesOf(data, "date", "amount");
+  };
+  await admin.post("/v1/actions", { action: "write_off", breaks: [id], reason: "nobody knows" });
+  assert.deepEqual(await open(), []);
+  await admin.post("/v1/actions", { action: "undo", breaks: [id], reason: "somebody does" });
+  assert.deepEqual(await open(), ["2026-05-28 -40"]);
+  assert.deepEqual(await read(through), may);
+});

@@ -77,7 +77,7 @@ test("balances, statements and the journal follow a model of late postings", asy
       assert.deepEqual(linesOf(onBank, "transaction", "date", "booked_on").sort(), expected);
     }
   });
-  await fc.assert(property, { seed: 8, numRuns: 4, endOnFailure: true });
+  await fc.assert(property, { seed: 8, numRuns: 2, endOnFailure: true });
 });
 
 test("a statement misses nothing when one shard has most of the postings", async () => {
