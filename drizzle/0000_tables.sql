@@ -644,6 +644,8 @@ CREATE INDEX "break_history_break" ON "tallyhook"."break_history" USING btree ("
 CREATE INDEX "breaks_open" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE closed_at is null;--> statement-breakpoint
 CREATE INDEX "breaks_accepted" ON "tallyhook"."breaks" USING btree ("kind","source") WHERE accepted;--> statement-breakpoint
 CREATE INDEX "breaks_corrected" ON "tallyhook"."breaks" USING btree ("kind") WHERE correction is not null;--> statement-breakpoint
+CREATE INDEX "breaks_closed" ON "tallyhook"."breaks" USING btree ("tenant","closed_at") WHERE closed_at is not null;--> statement-breakpoint
+CREATE INDEX "breaks_subject" ON "tallyhook"."breaks" USING hash ("subject");--> statement-breakpoint
 CREATE INDEX "breaks_queue" ON "tallyhook"."breaks" USING btree ("tenant","id") WHERE closed_at is null;--> statement-breakpoint
 CREATE UNIQUE INDEX "actions_tenant_idempotency_key_index" ON "tallyhook"."actions" USING btree ("tenant","idempotency_key");--> statement-breakpoint
 CREATE INDEX "actions_tenant_id_index" ON "tallyhook"."actions" USING btree ("tenant","id");--> statement-breakpoint

@@ -10,7 +10,7 @@ export interface BreakBrief {
   open: boolean;
 }
 
-/** The breaks, open ones first, that are about one of these ids or bank lines. */
+/** The breaks about one of these ids, and the open ones about these bank lines. Open ones first. */
 export function findBreaksAbout(
   sql: Sql,
   tenant: string,
@@ -18,7 +18,7 @@ export function findBreaksAbout(
 ): Promise<BreakBrief[]> {
   return sql.query<BreakBrief>(
     `select id, kind, severity, summary, closed_at is null as open from tallyhook.breaks
-     where tenant = $1 and (subject = any($2) or cardinality($3::text[]) > 0
+     where tenant = $1 and (subject = any($2) or cardinality($3::text[]) > 0 and closed_at is null
            and kind = 'unmatched_line' and split_part(subject, '(line ', -1) = any($3))
      order by open desc, id limit ${SHOWN_MAX}`,
     [tenant, subjects, lineIds.map((id) => `${id})`)],

@@ -57,6 +57,10 @@ export const breaks = tallyhook.table(
     index("breaks_corrected")
       .on(table.kind)
       .where(sql`correction is not null`),
+    index("breaks_closed")
+      .on(table.tenant, table.closedAt)
+      .where(sql`closed_at is not null`),
+    index("breaks_subject").using("hash", table.subject),
     index("breaks_queue")
       .on(table.tenant, table.id)
       .where(sql`closed_at is null`),

@@ -1,4 +1,5 @@
 import { findBreaksAbout } from "../breaks/about.ts";
+import { isoOf } from "../breaks/list.ts";
 import { readEvents } from "../inbox/events.ts";
 import { providersOf, showEvent } from "../inbox/tenant-events.ts";
 import { parseOrRefuse, text, transactionId } from "../ledger/fields.ts";
@@ -91,6 +92,7 @@ export async function follow(service: Service, tenant: string, asked: string) {
     payouts: payouts.map((payout) => ({
       id: payout.payoutId,
       status: payout.status,
+      created_at: isoOf(payout.createdAt),
       arrival_date: payout.arrivalDate,
       currency: payout.currency,
       amount: `${payout.amountMinor}`,

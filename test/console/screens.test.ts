@@ -32,6 +32,7 @@ async function faultsOf(tab, name) {
       await tab.screenshot({ path: join(process.env.SCREENSHOTS, file), fullPage: true });
     }
     await open(true);
+    // Only colours and sizes differ on the phone.
     const rules = size === "phone" ? { runOnly: ["color-contrast", "target-size"] } : {};
     const options = { ...rules, preload: false, resultTypes: ["violations"] };
     const { violations } = await tab.evaluate((given) => window.axe.run(given), options);

@@ -4,10 +4,11 @@ import type { Trail } from "../../service/trace.ts";
 import { addressOf, EventStatus, Payload } from "../events/event.tsx";
 import { Facts, Fold } from "../kit/layout.tsx";
 import { Table } from "../kit/table.tsx";
-import { Badge, inWords, Money, Time, Trace } from "../kit/text.tsx";
+import { Badge, href, inWords, Money, Time, Trace } from "../kit/text.tsx";
 import { Posting } from "./posting.tsx";
 
 const ROWS_SHOWN_MAX = 20;
+const DAY_MS = 86_400_000;
 /** A longer payload is left to the event's own page. */
 const PAYLOAD_LENGTH_MAX = 20_000;
 const PAYOUT_TONES = { paid: "good", pending: "warn", failed: "bad" } as const;
@@ -36,7 +37,7 @@ export function Timeline({ trail }: { trail: Trail }) {
         {postings("books")}
       </Stage>
       <Stage title="Settlement" awaited={hasMoved && "No settlement report shows it yet."}>
-        {rows.length > 0 && <SettlementRows rows={rows} />}
+        {rows.length > 0 && <SettlementRows rows={rows} since={payouts[0]?.created_at} />}
       </Stage>
       <Stage title="Payout" awaited={hasMoved && "No payout is known to carry it yet."}>
         {[...payouts.map((payout) => <Payout {...payout} />), ...postings("payout")]}
@@ -84,7 +85,15 @@ function Webhook(event: Trail["events"][number]) {
   );
 }
 
-function SettlementRows({ rows }: { rows: Trail["settlement_rows"] }) {
+function SettlementRows({
+  rows,
+  since,
+}: {
+  rows: Trail["settlement_rows"];
+  since: string | undefined;
+}) {
+  // A day early, because the report goes by the tenant's days.
+  const from = since && new Date(Date.parse(since) - DAY_MS).toISOString().slice(0, 10);
   return (
     <>
       <Table
@@ -101,7 +110,8 @@ function SettlementRows({ rows }: { rows: Trail["settlement_rows"] }) {
       />
       {rows.length > ROWS_SHOWN_MAX && (
         <p class="muted">
-          There are more rows. The <a href="/reports/payouts">payout breakdown</a> adds them all up.
+          There are more rows. The <a href={href("/reports/payouts", { from })}>payout breakdown</a>{" "}
+          adds them all up.
         </p>
       )}
     </>

@@ -15,7 +15,7 @@ export function readDays(sql: Sql, tenant: string): Promise<Day[]> {
   return sql.query<Day>(
     `with days as (
        select (now() at time zone 'UTC')::date - ago as day from generate_series(0, ${DAYS - 1}) as ago
-     ), spells as (
+     ), spells as materialized (
        select (opened_at at time zone 'UTC')::date as first_day,
               (closed_at at time zone 'UTC')::date as last_day, count(*) as breaks
        from tallyhook.breaks
