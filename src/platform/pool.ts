@@ -46,8 +46,10 @@ export function openPool(url: string, { size = POOL_SIZE, ensureRunning }: PoolO
       clients.add(client);
       // A dropped connection also fails the query in flight, which is where it is handled.
       client.on("error", () => {}).once("end", () => clients.delete(client));
-      watchdog?.watch(client);
-      const pid = await prepareSession(client);
+      // The pool's own timeout has ended by now, and the watchdog needs the id that this asks for.
+      const giveUp = () => client.connection.stream.destroy(new Error("timeout: connecting"));
+      const timer = setTimeout(giveUp, config.connectionTimeoutMillis);
+      const pid = await prepareSession(client).finally(() => clearTimeout(timer));
       watchdog?.watch(client, pid);
       if (pid !== undefined) directClients.add(client);
     },

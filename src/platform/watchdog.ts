@@ -57,8 +57,8 @@ export function createWatchdog(config: pg.ClientConfig) {
   }, TICK_MS).unref();
 
   return {
-    watch(client: pg.Client, pid?: number): void {
-      if (!watched.has(client)) client.once("end", () => watched.delete(client));
+    watch(client: pg.Client, pid: number | undefined): void {
+      client.once("end", () => watched.delete(client));
       watched.set(client, { pid, bytes: traffic(client), silentTicks: 0 });
     },
     stop: () => clearInterval(timer),

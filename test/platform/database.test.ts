@@ -51,6 +51,23 @@ describe("a server in trouble", { ...needsPostgres, concurrency: true }, () => {
     await assert.rejects(db.query("select 1"), isOutage);
   });
 
+  // As when the primary freezes and its address then leads to the standby.
+  test("so does one that goes silent just after its login", { timeout: 120_000 }, async (t) => {
+    const server = await startPostgres();
+    let isFirst = true;
+    const proxy = createServer((socket) => {
+      const upstream = connect(server.port, "127.0.0.1");
+      for (const end of [socket, upstream]) end.on("error", () => {}).unref();
+      if (isFirst) upstream.once("data", () => socket.unpipe(upstream));
+      isFirst = false;
+      socket.pipe(upstream).pipe(socket);
+    });
+    await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+    const db = open(t, `postgres://postgres@127.0.0.1:${proxy.address().port}/postgres`);
+    await assert.rejects(db.query("select 1"), isOutage);
+    await db.query("select 1");
+  });
+
   test("commits wait for a standby even where the server's default does not", async (t) => {
     const server = await startPostgres({ synchronous_commit: "local" });
     assert.deepEqual(await open(t, server.url()).query("show synchronous_commit"), [
