@@ -3,6 +3,10 @@ import { eventually } from "../support/eventually.ts";
 
 const SHOWN_MAX = 5;
 
+export async function countWaiting({ look }): Promise<number> {
+  return (await look(inboxHealth)).reduce((total, { waiting }) => total + waiting, 0);
+}
+
 /** Waits until everything that was stored before now is done. It only looks. */
 export async function awaitBooked({ look }, timeoutMs: number) {
   const [{ now }] = await look((db) => db.query("select now()"));

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 // Longer than the five seconds for which an upload waits for its import.
 const PATIENCE_MS = 6000;
 const RETRY_AFTER_MS = 400;
+const SHUN_MS = 15_000;
 
 /**
  * A provider's or an application's side of HTTP. It sends a request again, to the next web process,
@@ -16,13 +17,24 @@ export function createClient(webs, key: string, problems: string[]) {
   let turn = 0;
   let closed = false;
 
+  // As a load balancer would, it keeps away for a while from the last process that stayed silent.
+  let shunned = { web: undefined, until: 0 };
+  function nextWeb() {
+    const choice = webs.filter((web) => web !== shunned.web || Date.now() > shunned.until);
+    return choice[(turn += 1) % choice.length];
+  }
+
   async function attempt(path: string, { headers, body }) {
-    const { address } = webs[(turn += 1) % webs.length];
+    const web = nextWeb();
+    const { address } = web;
     if (address === undefined) throw new Error("it is not listening yet");
     const method = body === undefined ? "GET" : "POST";
     const signal = AbortSignal.timeout(PATIENCE_MS);
     const sent = request(address + path, { method, headers, agent, signal });
-    const [response] = await once(sent.on("error", () => {}).end(body), "response");
+    sent.on("error", () => {
+      if (signal.aborted) shunned = { web, until: Date.now() + SHUN_MS };
+    });
+    const [response] = await once(sent.end(body), "response");
     return { status: response.statusCode, body: await text(response) };
   }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { withDeadline } from "../../src/platform/deadline.ts";
 import { startMockApi } from "../providers/mock-api.ts";
 import { seededRandom, shuffled } from "../providers/stories.ts";
-import { awaitBooked, awaitScheduledChecks } from "./audit.ts";
+import { awaitBooked, awaitScheduledChecks, countWaiting } from "./audit.ts";
 import { createClient } from "./client.ts";
 import { deploy, ROLES } from "./deployment.ts";
 import { assertDrained, cutAfterCommits, freeze, kill, terminate } from "./process-faults.ts";
@@ -63,7 +63,13 @@ export async function startRun(seed: number, { program, recoveryMsMax }) {
     pager,
     deployment,
     client,
-    world: await startWorld({ accounts, client, random: worldRandom, problems }),
+    world: await startWorld({
+      accounts,
+      client,
+      random: worldRandom,
+      problems,
+      countWaiting: () => countWaiting(deployment),
+    }),
     async stop() {
       this.world.pause();
       client.close();
@@ -96,11 +102,11 @@ export async function endure(run, waves) {
 /** Requests are acknowledged again, what is stored gets booked, and the checks run. */
 async function recover({ deployment, world, recoveryMsMax, recoveries }, after: string) {
   const began = performance.now();
-  const recovered = Promise.all([
-    world.probe().then(() => awaitBooked(deployment, recoveryMsMax)),
+  const acknowledged = withDeadline(recoveryMsMax, `acknowledging after ${after}`, world.probe());
+  await Promise.all([
+    acknowledged.then(() => awaitBooked(deployment, recoveryMsMax)),
     awaitScheduledChecks(deployment, recoveryMsMax),
   ]);
-  await withDeadline(recoveryMsMax + 1000, `recovering from ${after}`, recovered);
   recoveries.push({ after, ms: performance.now() - began });
 }
 

@@ -1,22 +1,18 @@
 // The fault run: `npm run soak -- [--seed N] [--seeds COUNT] [--parallel COUNT]`.
 // docs/deployment.md says what it does and what it proves.
-import { mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { needsPostgres } from "../support/postgres-server.ts";
 import { needsRedis } from "../support/redis.ts";
-import { audit } from "./audit.ts";
-import { drain, endure, startRun, wavesOf } from "./fault-run.ts";
-
-const MAIN = join(import.meta.dirname, "../../dist/cli/main.js");
 
 const count = z.coerce.number().int().positive().max(1_000_000);
 const settings = z.object({
   seed: count.default(1),
   seeds: count.default(1),
-  parallel: count.default(4),
+  parallel: count.default(5),
   "recovery-seconds": count.default(90),
 });
 const flags = Object.keys(settings.shape).map((name) => [name, { type: "string" }]);
@@ -29,49 +25,27 @@ if (refusal) {
 }
 const options = parsed.data;
 
-async function runSeed(seed: number) {
-  const began = performance.now();
-  const run = await startRun(seed, {
-    program: { args: [MAIN] },
-    recoveryMsMax: options["recovery-seconds"] * 1000,
-  });
-  const { problems, faults, recoveries, world, client } = run;
-  try {
-    await endure(run, wavesOf(run.random));
-    problems.push(...(await audit(run)));
-    await drain(run);
-  } catch (error) {
-    problems.push(error.message);
-  }
-  const found = [...problems];
-  await run.stop();
-  const row = {
-    events: world.truth.events.size,
-    requests: world.truth.requests.size,
-    files: world.truth.files.size,
-    postings: world.feed.seen.length,
-    retries: client.retries,
-    faults: [...faults.values()].reduce((total, each) => total + each, 0),
-  };
-  const counts = Object.entries(row).map(([name, number]) => `${number} ${name}`);
-  const took = `${seconds(performance.now() - began)} s`;
-  console.log(
-    `seed ${seed} ${found.length ? "FAILED" : "passed"} in ${took}: ${counts.join(", ")}`,
-  );
-  for (const { after, ms } of recoveries)
-    console.log(`  ${seconds(ms)} s to recover from ${after}`);
-  if (found.length > 0) console.log(`  ${[...new Set(found), keepLogs(run)].join("\n  ")}`);
-  return { passed: found.length === 0, row, faults, recoveries };
-}
-
 const seconds = (ms: number) => (ms / 1000).toFixed(1);
 
-function keepLogs({ seed, deployment }): string {
-  const folder = mkdtempSync(join(tmpdir(), `tallyhook-soak-${seed}-`));
-  for (const { name, lives } of deployment.processes) {
-    writeFileSync(join(folder, `${name}.log`), lives.flatMap(({ lines }) => lines).join("\n"));
-  }
-  return `The processes' logs are in ${folder}`;
+async function runSeed(seed: number) {
+  const began = performance.now();
+  const args = [seed, options["recovery-seconds"] * 1000].map(String);
+  let result = { problems: ["it ended without a result"], counts: {}, faults: [], recoveries: [] };
+  const child = fork(join(import.meta.dirname, "seed.ts"), args);
+  await once(
+    child.on("message", (message) => (result = message)),
+    "close",
+  );
+  const { problems, counts, recoveries } = result;
+  const verdict = problems.length > 0 ? "FAILED" : "passed";
+  const counted = Object.entries<number>(counts).map(([name, number]) => `${number} ${name}`);
+  const lines = [
+    `seed ${seed} ${verdict} in ${seconds(performance.now() - began)} s: ${counted.join(", ")}`,
+    ...recoveries.map(({ after, ms }) => `${seconds(ms)} s to recover from ${String(after)}`),
+    ...problems,
+  ];
+  console.log(lines.join("\n  "));
+  return result;
 }
 
 function totalsOf(entries: [string, number][]) {
@@ -89,15 +63,14 @@ await Promise.all(
   }),
 );
 
-const faults = results.flatMap((result) => [...result.faults]);
+const faults = results.flatMap((result) => result.faults);
 console.table(totalsOf(faults.toSorted(([one], [other]) => one.localeCompare(other))));
-console.table(totalsOf(results.flatMap(({ row }) => Object.entries(row))));
+console.table(totalsOf(results.flatMap(({ counts }) => Object.entries(counts))));
 const times = results.flatMap(({ recoveries }) => recoveries.map(({ ms }) => ms));
 times.sort((one, other) => one - other);
-const passed = results.filter((result) => result.passed).length;
+const passed = results.filter(({ problems }) => problems.length === 0).length;
 console.log(
   `${passed} of ${results.length} seeds passed. Recovery took ${seconds(times[times.length >> 1] ?? 0)} s ` +
     `at the median and ${seconds(times.at(-1) ?? 0)} s at most.`,
 );
-// A failed seed may have left something waiting.
-process.exit(passed === results.length ? 0 : 1);
+process.exitCode = passed === results.length ? 0 : 1;

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { withDeadline } from "../../src/platform/deadline.ts";
 import { openApp } from "./app.ts";
 import { BANK_SETTINGS, openBank } from "./bank.ts";
 import { HOLDS_SOURCE, openProviders } from "./providers.ts";
 import { Truth } from "./truth.ts";
 
-const TICK_MS = 500;
+const TICK_MS = 700;
 const APP_ERRANDS_PER_TICK = 4;
 // Neither shares a factor with the number of providers, so each provider has its turn.
 const PAYOUT_EVERY_TICKS = 7;
-const STATEMENT_EVERY_TICKS = 16;
-/** The world slows down during an outage rather than pile up requests without end. */
-const ERRANDS_MAX = 30;
+const STATEMENT_EVERY_TICKS = 11;
+// The world slows down during an outage, or on a busy machine, rather than pile up work without end.
+const ERRANDS_MAX = 20;
+const WAITING_MAX = 400;
 
 export function sourcesOf(accounts) {
   const providers = accounts.map(({ name, settings }) => [
@@ -21,7 +23,7 @@ export function sourcesOf(accounts) {
 }
 
 /** Providers, a bank and an application, busy until `stop`. */
-export async function startWorld({ accounts, client, random, problems }) {
+export async function startWorld({ accounts, client, random, problems, countWaiting }) {
   const truth = new Truth();
   const bank = openBank({ truth, client });
   const app = await openApp({ truth, client, random, bank }, `asset:clearing:${HOLDS_SOURCE}`);
@@ -37,6 +39,12 @@ export async function startWorld({ accounts, client, random, problems }) {
     errands.add(running);
   }
 
+  const isFarBehind = () =>
+    withDeadline(TICK_MS, "counting", countWaiting()).then(
+      (waiting) => waiting > WAITING_MAX,
+      () => false,
+    );
+
   async function live() {
     for (let tick = 0; busy; tick += 1) {
       const account = accounts[tick % accounts.length];
@@ -46,7 +54,7 @@ export async function startWorld({ accounts, client, random, problems }) {
       if (tick % STATEMENT_EVERY_TICKS === 0) start(bank.sendStatement());
       if (!feed.reading) start(feed.catchUp());
       do await sleep(TICK_MS);
-      while (busy && errands.size > ERRANDS_MAX);
+      while (busy && (errands.size > ERRANDS_MAX || (await isFarBehind())));
     }
   }
 
