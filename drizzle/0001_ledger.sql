@@ -78,7 +78,8 @@ begin
   into faulty, converts
   from (
     select chain, sequence, count(*) as entry_count, min(position) as first, max(position) as last,
-      sum(debit_minor) as total, sum(debit_minor) filter (where kind = 'post') as posted,
+      sum(debit_minor) as total,
+      coalesce(sum(debit_minor) filter (where kind = 'post'), 0) as posted,
       min(currency collate "C") <> max(currency collate "C") as mixed
     from added group by chain, sequence
   ) as legs;

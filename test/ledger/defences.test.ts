@@ -41,6 +41,10 @@ const balanced = [[5], [-5]];
 const refusedSql = {
   "an unbalanced transaction": whole([[5], [-4]]),
   "one balanced only across currencies": whole([[5], [-5, { currency: "USD" }]]),
+  "a hold balanced only across currencies": whole([
+    [5, { kind: "hold" }],
+    [-5, { kind: "hold", currency: "USD" }],
+  ]),
   "a post balanced by a hold": whole([[5], [-5, { kind: "hold" }]]),
   "an entry in another currency than its account": whole([[5], [-5, { account: ids.USD }]]),
   "an entry on no account": whole([[5], [-5, { account: 0 }]]),
