@@ -84,7 +84,7 @@ export function isListedTooEarly({
 /** A refund or payout leaves the provider's balance when it is made, days before it arrives. */
 function markOutgoing(standing: Progress, startMs: number): void {
   const { movement, outcome } = standing;
-  if (!wasMadeBefore(movement, startMs)) return;
+  if (!wasMadeBefore(movement, startMs) && !cameBackUnseen(standing)) return;
   outcome.heldMinor = 0n;
   standing.openingMinor = outcome.postedMinor;
   const isEnd = ({ claim }: KeptFact) => claim.type === "failed" || claim.type === "cancelled";
@@ -95,13 +95,22 @@ function markOutgoing(standing: Progress, startMs: number): void {
   standing.openingMinor = sent.postedMinor || sent.heldMinor;
 }
 
+/** A report gives back an old payment's refund that it never took, so that went before the start. */
+function cameBackUnseen({ movement: { facts }, payment, shape }: Progress): boolean {
+  if (payment === undefined || payment.openingMinor === 0n || shape !== undefined) return false;
+  const reported = factsOf(facts, "failed").some(({ authority }) => authority === "report");
+  return reported && factsOf(facts, "captured").length === 0;
+}
+
 function markCaptured(standing: Progress, datedMs: number, startMs: number): void {
   const { movement, outcome } = standing;
   const captures = factsOf(movement.facts, "captured");
-  const dated = captures.some((it) => !beganBefore(it, startMs));
+  const isDated = ({ part }: KeptFact): boolean =>
+    captures.some((it) => (it.part ?? part) === (part ?? it.part) && !beganBefore(it, startMs));
   // An event that only repeats a capture says nothing of its date, unless no other does.
   const isOld = (fact: KeptFact): boolean =>
-    fact.at < datedMs || (!dated && fact.claim.type === "captured" && beganBefore(fact, datedMs));
+    fact.at < datedMs ||
+    (fact.claim.type === "captured" && beganBefore(fact, datedMs) && !isDated(fact));
   const before = outcomeOf({ ...movement, facts: movement.facts.filter(isOld) });
   // A report dates a direct debit by when it was asked for. Its owner is paid when it succeeds.
   const succeededSince =

@@ -158,6 +158,11 @@ const cases = [
     books: paid(20),
   },
   {
+    name: "an undated refund that a report gives back, and never took, comes back",
+    told: [earlier(100), refund("failed", 4, 4, 20), row("refund_failure", 4, 20, 0, "re_4")],
+    books: paid(20),
+  },
+  {
     name: "a refund that failed before does not come back when a charge lists it",
     told: [
       charge("updated", 4, -90, {

@@ -26,6 +26,7 @@ const sources = {
   failing: settings,
   gap: settings,
   manual: settings,
+  started: { ...settings, start_at: new Date(Date.now() - 15 * HOUR_MS).toISOString() },
   keyless: { ...settings, api_key: undefined },
 };
 const app = await startTestService({ sources });
@@ -53,7 +54,7 @@ test("each source that lists events has a duty", () => {
   const names = backfillDuties(app.service).map(({ name }) => name);
   assert.deepEqual(
     names,
-    ["cursor", "failing", "gap", "manual"].map((name) => `backfill:${name}`),
+    ["cursor", "failing", "gap", "manual", "started"].map((name) => `backfill:${name}`),
   );
 });
 
@@ -65,6 +66,12 @@ test("a new source starts now, and each run overlaps the last by an hour", async
   paidAt(hoursAgo(6.1), hoursAgo(5.9), hoursAgo(2));
   await run("cursor", hoursAgo(0));
   assert.equal(await clearingOf("cursor"), 200n);
+});
+
+test("a source with a start is filled from then on, and books nothing older", async () => {
+  paidAt(hoursAgo(15.5), hoursAgo(14));
+  await run("started", hoursAgo(0));
+  assert.equal(await clearingOf("started"), 100n);
 });
 
 test("a run that fails part-way keeps its cursor, is a notice, then pages, then heals", async () => {

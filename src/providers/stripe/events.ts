@@ -213,7 +213,9 @@ function disputeFacts(event: StripeEvent): Fact[] {
       claims.push({ type: "captured", ...disputed });
     }
     const subject: Subject = { kind: "dispute", ids: [dispute.id], part, paymentIds };
-    return tell(subject, { ...event, at: first?.created ?? event.at }, ...claims);
+    const facts = tell(subject, { ...event, at: first?.created ?? event.at }, ...claims);
+    // A reinstatement implies a withdrawal, and does not date it.
+    return reinstated && sign > 0 && !first ? withMadeAt(facts, dispute.created) : facts;
   };
   return [...leg("withdrawn", 1, withdrawn), ...leg("reinstated", -1, reinstated)];
 }

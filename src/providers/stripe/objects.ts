@@ -67,6 +67,7 @@ export const dispute = z.object({
   payment_intent: link,
   amount: size,
   currency: z.string(),
+  created: unixTime.optional(),
   balance_transactions: z.array(balanceTransaction).default([]),
 });
 

@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { stringify } from "csv-stringify/sync";
 import { pageOf, status } from "../mock-api.ts";
-import { iso, major, type Payout, type Step } from "../stories.ts";
+import { DAY_MS, iso, major, type Payout, type Step } from "../stories.ts";
 
 const ACTIONS = {
   authorised: ["payments.created", "payments.submitted"],
@@ -42,7 +42,8 @@ function resource({ stories, payouts }, type: string, id: string) {
   if (type === "payouts")
     return { ...common, status: told.status ?? "paid", reference: `SHOP-${key}` };
   if (type === "payments") return { ...common, metadata: { user_id: told.user } };
-  return { ...common, amount: told.refund, links: { payment: `PM${key}` } };
+  const created_at = iso(told.atMs + 2 * DAY_MS);
+  return { ...common, created_at, amount: told.refund, links: { payment: `PM${key}` } };
 }
 
 function itemsOf(step: Step) {

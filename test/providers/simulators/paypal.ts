@@ -107,6 +107,7 @@ export const paypal = {
       id: `${prefix}${key}`,
       amount: euros(Math.abs(gross ?? amount)),
       custom_id: user,
+      create_time: iso(step === "refund_failed" ? atMs - DAY_MS : atMs),
       seller_receivable_breakdown: fee ? { paypal_fee: euros(fee) } : undefined,
       links: upLink(`${parent}${key}`),
     };

@@ -1,5 +1,5 @@
 import { pageOf, status } from "../mock-api.ts";
-import { clock, type Payout, type Step } from "../stories.ts";
+import { clock, DAY_MS, type Payout, type Step } from "../stories.ts";
 import {
   signStripe,
   stripeCharge,
@@ -24,12 +24,14 @@ function event(key: string, atMs: number, type: string, object) {
   return stripeEvent(type, object, { id: `evt_${key}_${type}`, created: atMs / 1000 });
 }
 
-function objectsOf({ step, key, user, amount, refund }: Step) {
+function objectsOf({ step, key, user, amount, refund, atMs }: Step) {
+  // A refund fails, and a dispute is won, a day after it was made.
+  const created = (atMs - (["refund_failed", "reinstated"].includes(step) ? DAY_MS : 0)) / 1000;
   const metadata = { user_id: user };
   const charge = (fields = {}) => stripeCharge(key, amount, { metadata, ...fields });
   const intent = (fields = {}) => stripeIntent(key, amount, { metadata, ...fields });
-  const refunded = (fields = {}) => stripeRefund(`re_${key}`, key, refund, fields);
-  const dispute = stripeDispute(`dp_${key}`, key, amount);
+  const refunded = (fields = {}) => stripeRefund(`re_${key}`, key, refund, { created, ...fields });
+  const dispute = stripeDispute(`dp_${key}`, key, amount, { created });
   const unpaid = { amount_received: 0 };
   return {
     authorised: {
