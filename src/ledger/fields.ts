@@ -22,7 +22,7 @@ export const account = accountCode.max(255).refine(isStorable, badText);
 export const currency = z
   .string()
   .refine(isCurrency, coded("unknown_currency", "must be an ISO 4217 code, such as EUR"));
-export const transactionId = z.guid().toLowerCase();
+export const transactionId = z.guid("must be the id of a transaction").toLowerCase();
 
 /** Unlike a loose object, it is not copied. */
 export const anyObject = z.custom<Record<string, unknown>>(
@@ -52,7 +52,10 @@ export const amount = minorUnits(1n, "a positive whole number");
 export const signedAmount = minorUnits(-AMOUNT_MAX, "a whole number");
 
 export const instant = z.iso
-  .datetime({ offset: true })
+  .datetime({
+    offset: true,
+    error: "must be a time as text, such as 2026-03-31T12:00:00Z (in a URL, write + as %2B)",
+  })
   .refine((time) => /^(19|2\d)/.test(time), "must be in the years 1900 to 2999")
   .transform((time) => toInstant(time));
 

@@ -30,3 +30,12 @@ test("a metadata name that would be lost is refused", () => {
   const metadata = JSON.parse('{"__proto__":"a"}');
   assert.throws(parse({ entries, metadata }), { field: "metadata", message: /__proto__/ });
 });
+
+test("a malformed code, time or id is told what it should look like", () => {
+  const noClass = move(BANK, "wallet:a", 5);
+  assert.throws(parse({ entries: noClass }), { message: /asset, liability, equity/ });
+  for (const effective_at of ["2026-03-31", new Date()]) {
+    assert.throws(parse({ entries, effective_at }), { message: /such as 2026-03-31T12:00:00Z/ });
+  }
+  assert.throws(parse({ type: "void", hold_id: "17" }), { message: /id of a transaction/ });
+});
