@@ -84,6 +84,41 @@ test("each answer of a long, mixed bulk is replayed from where it was stored", a
   assert.deepEqual(await ledger.writeMany({ tenant }, bulk), replays);
 });
 
+test("tenants and currencies that share a batch, a key and account codes stay apart", async () => {
+  const wallet = "liability:shared";
+  const owners = await Promise.all([1, 2].map(() => openBooks(db, { [wallet]: 0 })));
+  const { ledger, open } = owners[1];
+  await open(BANK, { currency: "USD", kind: "hot" });
+  await open(wallet, { currency: "USD" });
+  const asked = [
+    [owners[0].tenant, "EUR", "5"],
+    [owners[1].tenant, "EUR", "7"],
+    [owners[1].tenant, "USD", "9"],
+  ];
+  const sendAll = () =>
+    Promise.all(
+      asked.map(([tenant, currency, amount]) => {
+        const entries = move(BANK, wallet, amount).map((leg) => ({ ...leg, currency }));
+        return ledger.write({ tenant, key: currency }, { type: "transfer", entries });
+      }),
+    );
+  const first = await sendAll();
+  assert.equal(new Set(first.map(({ body }) => JSON.parse(body).recorded_at)).size, 1);
+  assert.deepEqual(
+    await sendAll(),
+    first.map((answer) => ({ ...answer, replayed: true })),
+  );
+  for (const [tenant, currency, amount] of asked) {
+    const { data } = await ledger.transactions(tenant, { key: currency });
+    assert.deepEqual(
+      data.map(({ entries }) => [entries[1].currency, entries[1].amount]),
+      [[currency, amount]],
+    );
+    const balances = await ledger.balances(tenant, { account: wallet, currency });
+    assert.equal(balances.data[0].posted, amount);
+  }
+});
+
 test("a posting in the caller's transaction stands or falls with it", needsPostgres, async (t) => {
   const { ledger, tenant, available } = await openBooks(db, { [A]: 0 });
   const client = new pg.Client(url);
