@@ -2,6 +2,7 @@
 import { createKey } from "../dist/access/keys.js";
 import { openSigner } from "../dist/anchors/archive.js";
 import { listBreaks } from "../dist/breaks/list.js";
+import { listImports } from "../dist/finance/go-live/records.js";
 import { REPORTS } from "../dist/finance/reports/reports.js";
 import { DAY } from "./commands-books.ts";
 
@@ -43,6 +44,7 @@ const COMMANDS = [
   "breaks write-off BREAKS --reason r",
   "approvals list",
   "go-live list",
+  "go-live show IMPORT",
   ...Object.keys(REPORTS).map(
     (name) =>
       `report ${name} --csv${name === "account-statement" ? " --account asset:clearing:stripe --currency EUR --from DAY" : ""}`,
@@ -74,6 +76,7 @@ const COMMANDS = [
   "keys list",
   "keys revoke KEY",
   "streams parked",
+  "streams retry",
   "events purge --before NOW",
 ];
 
@@ -84,6 +87,7 @@ export async function commandsOn({ service: { db, ledger, config }, charge }) {
     NOW: new Date().toISOString(),
     CHARGE: charge.id,
     EVENT: charge.event,
+    IMPORT: (await listImports(db, "default", { limit: 1 })).data[0].id,
     BREAK: open.data[0].id,
     BREAKS: open.data.map(({ id }) => id),
     TRANSACTION: (await ledger.transactions("default", { key: "hold-0" })).data[0].id,

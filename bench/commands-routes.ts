@@ -46,6 +46,7 @@ const READS = [
   "/v1/imports",
   "/v1/actions",
   "/v1/closes",
+  "/v1/journal?format=hledger",
   `/v1/closes/outstanding?through=${DAY}`,
   ...Object.keys(REPORTS).map(
     (name) =>
@@ -84,6 +85,11 @@ async function operatorRoutes(books, call) {
   // The settings let nobody move dollars alone.
   const dollars = (n) => `account,currency,balance\nasset:usd${n},USD,1\nliability:usd${n},USD,1`;
   const pending = [];
+  const open = (await call("GET", "/v1/breaks?kind=unmatched_line")).data.map(({ id }) => id);
+  const onEach = (action, body = {}) => [
+    `POST /v1/breaks/{id}/${action}`,
+    (n) => call("POST", `/v1/breaks/${open[n]}/${action}`, { reason: "r", ...body }),
+  ];
   return [
     route("GET", "/v1/breaks/{id}"),
     route("GET", "/v1/actions/{id}"),
@@ -91,12 +97,16 @@ async function operatorRoutes(books, call) {
     route("GET", "/v1/transactions/{id}/proof"),
     route("GET", "/v1/inbox/{source}/events/{event_id}"),
     route("POST", "/v1/inbox/{source}/events/{event_id}/retry"),
+    route("POST", "/v1/inbox/{source}/events/{event_id}/purge"),
     route("POST", "/v1/inbox/retry"),
     route("POST", "/v1/inbox/{source}/pause"),
     route("POST", "/v1/inbox/{source}/resume"),
     route("POST", "/v1/checks"),
     route("POST", "/v1/breaks/{id}/comment", { reason: "r" }),
     route("POST", "/v1/breaks/{id}/snooze", { reason: "r", minutes: 5 }),
+    onEach("book", { account: "expense:fees:main" }),
+    onEach("undo"),
+    onEach("write-off"),
     route("POST", "/v1/actions", { action: "comment", breaks: [values.breaks], reason: "r" }),
     [
       "POST /v1/imports",

@@ -1,5 +1,6 @@
 // Times every command, route and periodic job on small books and on large ones, worst first, to
-// show what to tune next. --payments N sizes the large books.
+// show what to tune next. --payments N sizes the large books, and --only REGEX picks among the
+// rows that do not build them.
 //
 // A command is a new process, so its time includes start-up, and runs once. A job runs once, and a
 // route is the mean of several calls. "cpu" adds up this process and all below it, PostgreSQL
@@ -19,12 +20,15 @@ import { commandsOn, FIRST_COMMANDS } from "./commands-lines.ts";
 import { routesOn } from "./commands-routes.ts";
 
 const MAIN = join(import.meta.dirname, "../dist/cli/main.js");
-const SMALL = 100;
+const SMALL = 500;
 const CALLS = 5;
 const CLOCK_TICK_MS = 10;
 
 const { values: options } = parseArgs({
-  options: { payments: { type: "string", default: "30000" } },
+  options: {
+    payments: { type: "string", default: "20000" },
+    only: { type: "string", default: "" },
+  },
 });
 const results = new Map();
 const described = new Set();
@@ -42,6 +46,8 @@ function cpuMsOf(pid) {
 }
 
 async function time(size, what, work, calls = 1) {
+  const builds = FIRST_COMMANDS.some((line) => what === `tallyhook ${line}`);
+  if (!builds && !new RegExp(options.only).test(what)) return;
   const [cpuBefore, started] = [cpuMsOf(process.pid), performance.now()];
   try {
     for (let call = 0; call < calls; call += 1) await work(call);
@@ -116,5 +122,7 @@ printTable([...results.values()].toSorted((a, b) => b["large cpu"] - a["large cp
 
 const isTimed = (name) =>
   [...results.keys()].some((what) => `${what} `.replace("?", " ").startsWith(`${name} `));
-const untimed = [...commandsUnder([]), ...described].filter((name) => !isTimed(name));
-console.log(`Not timed: ${untimed.join(", ") || "nothing"}.`);
+if (options.only === "") {
+  const untimed = [...commandsUnder([]), ...described].filter((name) => !isTimed(name));
+  console.log(`Not timed: ${untimed.join(", ") || "nothing"}.`);
+}
