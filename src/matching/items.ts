@@ -1,7 +1,8 @@
-import { findAppHolds } from "../ledger/app-holds.ts";
-import type { AppHold, Leg } from "../ledger/bookings.ts";
+import type { Leg } from "../ledger/bookings.ts";
+import { Families } from "../ledger/families.ts";
 import { sum } from "../money/amounts.ts";
 import type { Sql } from "../platform/database.ts";
+import { type BankHold, findBankHolds } from "./held-again.ts";
 import { keyOf } from "./keys.ts";
 import { toJson } from "./lines.ts";
 import { accountsOf, type BankSource } from "./settings.ts";
@@ -24,7 +25,7 @@ export interface Item extends Stored {
   followed: boolean;
   /** What was posted on a hold, and is not among the items that were read with it. */
   postedSince?: string[];
-  hold?: Pick<AppHold, "legs" | "held" | "postings"> | undefined;
+  hold?: Pick<BankHold, "legs" | "held" | "heldIn" | "postings"> | undefined;
 }
 
 /** `from` yields rows of bank_items. A hold's `dueMinor` is right only after `updateHolds`. */
@@ -61,8 +62,7 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
   const holds = items.filter((item) => item.kind === "hold" && item.hold === undefined);
   if (holds.length === 0) return;
   const ids = holds.filter(({ followed }) => followed).map(({ origin }) => origin);
-  const search = { tenant: bank.tenant, source: bank.name, ids };
-  const found = ids.length === 0 ? [] : await findAppHolds(sql, search);
+  const found = ids.length === 0 ? [] : await findBankHolds(sql, bank, { ids });
   const byId = new Map(found.map((hold) => [hold.id, hold]));
   const settling = indexBy(items, ({ settles }) => [settles]);
   const account = accountsOf(bank).bank;
@@ -72,7 +72,7 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
       currency,
       debitMinor: BigInt(debit),
     }));
-    item.hold = byId.get(item.origin) ?? { legs, held: legs, postings: [] };
+    item.hold = byId.get(item.origin) ?? { legs, held: legs, heldIn: item.origin, postings: [] };
     const entries = (settling.get(item.origin) ?? []).filter(
       ({ currency }) => currency === item.currency,
     );
@@ -87,6 +87,14 @@ export async function updateHolds(sql: Sql, bank: BankSource, items: Item[]): Pr
     const restMinor = item.amountMinor - postedMinor;
     item.dueMinor = restMinor * item.amountMinor > 0n ? restMinor : 0n;
   }
+}
+
+/** Those of the items that matching booked, each with its transaction. */
+export async function readBooked(sql: Sql, { tenant }: BankSource, items: Item[]) {
+  const entries = items.filter(({ booked }) => booked);
+  const ids = entries.map(({ origin }) => origin);
+  const families = await Families.read(sql, ids);
+  return entries.map((entry) => ({ entry, posted: families.find(tenant, entry.origin)! }));
 }
 
 /** Those of the amounts that some unmatched payout or entry has. */

@@ -109,7 +109,7 @@ async function confirmArrivals(tx: Sql, bank: BankSource, payer: PayingSource): 
     payoutId: id,
     amountMinor: BigInt(amount),
     currency,
-    at: noonOf(date).getTime(),
+    at: noonOf(bank, date).getTime(),
   }));
   await confirmPayouts(tx, payer, arrivals);
 }

@@ -139,7 +139,10 @@ export async function findDisputedPayouts(sql: Sql, outlook: Outlook): Promise<F
   });
 }
 
-/** Holds that nothing has settled. One with an expiry looks after itself. */
+/**
+ * Holds that nothing has settled. One with an expiry looks after itself. A stand-in is a notice from
+ * the start, because the app cannot void it and a person may have to.
+ */
 export async function findAgedHolds(
   sql: Sql,
   source: Timing & { name: string; tenant: string },
@@ -147,21 +150,26 @@ export async function findAgedHolds(
   outlook?: Outlook,
 ): Promise<Finding[]> {
   const { name, tenant, timezone, hold_age_days } = source;
+  const cutoff = cutoffOf(source, now, hold_age_days);
   const holds = await sql.query<{
     id: string;
     reference: string | null;
-    booked: boolean;
+    providers: boolean;
+    stand_in: string | null;
     date: string;
     amount: string;
     currency: string;
   }>(
-    `select id, reference, booked, date, leg.* from (
-       select hold.id, batch, booked, chain, sequence, (effective_at at time zone $3)::date as date,
-              coalesce(reference, case when booked then coalesce(
-                metadata ->> 'payout', metadata ->> 'refund', metadata ->> 'payment') end
-              ) as reference
+    `select id, reference, providers, stand_in, date, leg.* from (
+       select coalesce(told ->> 'held_for', hold.id::text) as id, chain, sequence,
+              booked and not told ? 'held_for' as providers,
+              case when told ? 'held_for' then hold.id end as stand_in,
+              (effective_at at time zone $3)::date as date, coalesce(batch, told ->> 'batch') as batch,
+              coalesce(reference, told ->> 'payout', told ->> 'refund', told ->> 'payment',
+                       told ->> 'reference') as reference
        from tallyhook.open_holds as hold, lateral (
-         select * from tallyhook.transactions where id = hold.id offset 0) as t
+         select *, case when booked then metadata end as told
+         from tallyhook.transactions where id = hold.id offset 0) as t
        where hold.expires_at is null and tenant = $2
          and case when booked then metadata ->> 'source' else source end = $1
      ) as item, lateral (
@@ -169,25 +177,27 @@ export async function findAgedHolds(
        where chain = item.chain and sequence = item.sequence and debit_minor > 0
        group by currency order by min(position) limit 1
      ) as leg
-     where date < $4 and ${NOT_NAMED}
-     order by booked, date, id limit ${BREAKS_PER_KIND_MAX + 1}`,
-    [name, tenant, timezone, cutoffOf(source, now, hold_age_days)],
+     where (date < $4 or stand_in is not null) and ${NOT_NAMED}
+     order by providers, date, id limit ${BREAKS_PER_KIND_MAX + 1}`,
+    [name, tenant, timezone, cutoff],
   );
-  const seen = holds.filter(({ date }) => !outlook?.isUnseen(date, hold_age_days));
+  const isAged = (date: string) => date < cutoff && !outlook?.isUnseen(date, hold_age_days);
+  const seen = holds.filter(({ date, stand_in }) => stand_in !== null || isAged(date));
   return overflowOf(
-    seen.map(({ id, reference, booked, date, amount, currency }) => ({
+    seen.map(({ id, reference, providers, stand_in, date, amount, currency }) => ({
       tenant,
       source: name,
       kind: "aged_hold",
-      subject: booked ? id : (reference ?? id),
+      subject: providers ? id : (reference ?? id),
       // An authorisation that nobody captures is everyday business, and ties up no wallet.
-      severity: booked ? "notice" : "page",
+      severity: providers || !isAged(date) ? "notice" : "page",
       summary:
-        `Hold ${reference ?? id} of ${formatMoney(BigInt(amount), currency)} has been open ` +
-        `since ${date}, and ${name} has not settled it`,
+        `Hold ${reference ?? id} of ${formatMoney(BigInt(amount), currency)} ` +
+        (stand_in ? "is held again, as its match was undone" : `has been open since ${date}`) +
+        `, and ${name} has not settled it`,
       amountMinor: BigInt(amount),
       currency,
-      evidence: { hold: id, reference, since: date },
+      evidence: { hold: id, reference, since: date, ...(stand_in && { stand_in }) },
     })),
   );
 }

@@ -1,15 +1,15 @@
 import { hash } from "node:crypto";
 import { and, arrayContains, not } from "drizzle-orm";
 import type { Finding } from "../breaks/finding.ts";
-import { findAppHolds } from "../ledger/app-holds.ts";
 import type { Booking } from "../ledger/bookings.ts";
 import type { Sql } from "../platform/database.ts";
 import type { Rejection } from "../statements/statement.ts";
 import { about } from "./continuity.ts";
+import { findBankHolds } from "./held-again.ts";
 import { indexBy } from "./items.ts";
 import { toJson } from "./lines.ts";
 import type { BankSource } from "./settings.ts";
-import { bookingOf } from "./settlement.ts";
+import { bookingOf, todayAt } from "./settlement.ts";
 import { bankRejections } from "./tables.ts";
 
 /** Keeps rejections until their holds are there. One that is sent again is not kept twice. */
@@ -38,14 +38,13 @@ export async function storeRejections(
 export async function applyRejections(tx: Sql, bank: BankSource): Promise<Booking[]> {
   const waiting = await readWaiting(tx, bank);
   if (waiting.length === 0) return [];
-  const holds = await findAppHolds(tx, {
-    ...about(bank),
+  const holds = await findBankHolds(tx, bank, {
     references: waiting.flatMap(({ references }) => references),
     batches: waiting.flatMap(({ references, batches }) => (references.length > 0 ? [] : batches)),
   });
   const byReference = indexBy(holds, ({ reference }) => [reference ?? null]);
   const byBatch = indexBy(holds, ({ batch }) => [batch ?? null]);
-  const date = new Date().toISOString().slice(0, 10);
+  const date = todayAt(bank);
   const voids = new Map<string, Booking>();
   const applied: string[] = [];
   for (const { digest, references, batches, reason } of waiting) {
@@ -54,7 +53,7 @@ export async function applyRejections(tx: Sql, bank: BankSource): Promise<Bookin
     const named = names.map((name) => index.get(name)).find(Boolean);
     if (!named) continue;
     applied.push(digest);
-    for (const { id: holdId } of named.filter(({ held }) => held.length > 0)) {
+    for (const { heldIn: holdId } of named.filter(({ held }) => held.length > 0)) {
       const booking = bookingOf(bank, { date, metadata: { rejected: reason.slice(0, 200) } });
       voids.set(holdId, { ...booking, type: "void", holdId });
     }

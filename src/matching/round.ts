@@ -1,13 +1,11 @@
 import { newId } from "../ledger/ids.ts";
 import type { Booking } from "../ledger/bookings.ts";
-import { Families } from "../ledger/families.ts";
-import { legsOf } from "../ledger/transaction.ts";
 import { localTime } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
-import { findWaitingAmounts, insertItems, type Item, readItems } from "./items.ts";
+import { findWaitingAmounts, insertItems, type Item, readBooked, readItems } from "./items.ts";
 import { allKeys, type BankLine, LINE_DAY, particularsOf, toJson } from "./lines.ts";
 import type { BankSource } from "./settings.ts";
-import { type Match, type Posting, settle, unsettle } from "./settlement.ts";
+import { holdAgain, type Match, type Posting, settle, unsettle } from "./settlement.ts";
 import { type LineState, TENTATIVE_REASONS } from "./tables.ts";
 
 interface Verdict {
@@ -86,7 +84,9 @@ export class Round {
   async write(tx: Sql): Promise<Booking[]> {
     this.#previous = undefined;
     await this.#writeLines(tx);
-    const undoing = await this.#undo(tx);
+    const undone = await this.#undo(tx);
+    const undoing = undone.map(({ entry, posted }) => unsettle(this.#bank, entry, posted));
+    const standIns = undone.flatMap(({ entry, posted }) => holdAgain(this.#bank, entry, posted));
     const postings = [...undoing, ...(await this.#writeMatches(tx))];
     await insertItems(
       tx,
@@ -99,7 +99,7 @@ export class Round {
       tx,
       settled.map(({ amountMinor }) => amountMinor),
     );
-    return postings.map(({ booking }) => booking);
+    return [...postings.map(({ booking }) => booking), ...standIns];
   }
 
   async #writeLines(tx: Sql): Promise<void> {
@@ -145,7 +145,7 @@ export class Round {
     );
   }
 
-  async #undo(tx: Sql): Promise<Posting[]> {
+  async #undo(tx: Sql) {
     if (this.#undone.size === 0) return [];
     const ids = [...this.#undone];
     const from = "select * from tallyhook.bank_items where match_id = any($1::uuid[]) order by id";
@@ -168,13 +168,7 @@ export class Round {
       tx,
       items.map(({ amountMinor }) => amountMinor),
     );
-    const booked = items.filter((item) => item.booked);
-    const returned = booked.filter((item) => item.reversed).map(({ origin }) => origin);
-    const families = await Families.read(tx, returned);
-    return booked.map((entry) => {
-      const transaction = families.find(this.#bank.tenant, entry.origin);
-      return unsettle(this.#bank, entry, transaction ? legsOf(transaction, "post") : []);
-    });
+    return readBooked(tx, this.#bank, items);
   }
 
   async #writeMatches(tx: Sql): Promise<Posting[]> {

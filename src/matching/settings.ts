@@ -58,7 +58,11 @@ export const bankSettings = z.strictObject({
 });
 
 export type LineRule = z.infer<typeof lineRule>;
-export type BankSource = z.infer<typeof bankSettings> & { name: string };
+export type BankSource = z.infer<typeof bankSettings> & {
+  name: string;
+  /** Where its tenant's days begin and end, if not in the bank's own zone. */
+  booksTimezone?: string;
+};
 
 /** What matching needs to know of a provider source. */
 export type PayingSource = RuledSource & Timing;

@@ -1,7 +1,8 @@
 import { newId } from "../ledger/ids.ts";
 import type { Booking, Leg } from "../ledger/bookings.ts";
+import { legsOf, type Transaction } from "../ledger/transaction.ts";
 import { abs, sum } from "../money/amounts.ts";
-import { localTime } from "../platform/calendar.ts";
+import { instantAt, localTime } from "../platform/calendar.ts";
 import { type Item, netOn, type NewItem } from "./items.ts";
 import type { BankLine } from "./lines.ts";
 import { accountsOf, type BankSource } from "./settings.ts";
@@ -67,15 +68,13 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
     } else if (item.transitAccount !== null) {
       transfer(item.transitAccount, { amountMinor, reference, settles });
     } else if (item.hold) {
-      const { held } = item.hold;
+      const { held, heldIn } = item.hold;
       const legs = resize(held.length > 0 ? held : item.hold.legs, accounts.bank, {
         currency,
         amountMinor,
       });
       const action: Action =
-        held.length > 0
-          ? { type: "post", holdId: item.origin, legs, held }
-          : { type: "transfer", legs };
+        held.length > 0 ? { type: "post", holdId: heldIn, legs, held } : { type: "transfer", legs };
       post(action, { amountMinor, reference, settles, batch: item.batch });
     }
   }
@@ -90,14 +89,28 @@ export function settle(bank: BankSource, match: Match, matchId: string) {
 
 /**
  * Takes back an entry that matching booked. Nothing is reversed twice, so one that the bank has
- * already returned is offset by a transfer, from its `legs`.
+ * already returned is offset by a transfer.
  */
-export function unsettle(bank: BankSource, entry: Item, legs: Leg[]): Posting {
+export function unsettle(bank: BankSource, entry: Item, posted: Transaction): Posting {
   const { currency, date, matchId } = entry;
   const action: Action = entry.reversed
-    ? { type: "transfer", legs: legs.map((leg) => ({ ...leg, debitMinor: -leg.debitMinor })) }
+    ? { type: "transfer", legs: opposite(legsOf(posted, "post")) }
     : { type: "reverse", transactionId: entry.origin };
   return postingOf(bank, action, { ...reversalOf(entry), currency, date, matchId }, "undone");
+}
+
+/** The stand-in for the hold that an entry posted, if it posted one. */
+export function holdAgain(bank: BankSource, entry: Item, posted: Transaction): Booking[] {
+  const legs = opposite(legsOf(posted, "release"));
+  if (legs.length === 0) return [];
+  const { date, reference, batch, settles } = entry;
+  const metadata = { held_for: settles!, ...(reference && { reference }), ...(batch && { batch }) };
+  const booking = bookingOf(bank, { date, correlation: reference ?? settles, metadata });
+  return [{ ...booking, type: "hold", legs }];
+}
+
+function opposite(legs: Leg[]): Leg[] {
+  return legs.map((leg) => ({ ...leg, debitMinor: -leg.debitMinor }));
 }
 
 /** Moves a match's excess from suspense. The entry of nothing ties the booking to the match. */
@@ -115,7 +128,7 @@ export function legsBetween(debit: string, credit: string, currency: string, min
   ];
 }
 
-function todayAt({ timezone }: BankSource): string {
+export function todayAt({ timezone }: BankSource): string {
   return localTime(timezone, new Date()).date;
 }
 
@@ -133,14 +146,22 @@ export function bookingOf(
     id,
     key: `bank:${id}`,
     correlation: about.correlation ?? id,
-    effectiveAt: noonOf(about.date),
+    effectiveAt: noonOf(bank, about.date),
     metadata: { source: bank.name, ...about.metadata },
   };
 }
 
-/** Banks give no time of day. Noon is on the same date in nearly every zone. */
-export function noonOf(date: string): Date {
-  return new Date(Math.min(Date.parse(`${date}T12:00:00Z`), Date.now()));
+/** Lines come in order of date, and the calendar is slow to ask. */
+const lastNoon = { day: "", ms: 0 };
+
+/** Banks give no time of day. Halfway from the bank's noon to the books', it is that date for both. */
+export function noonOf({ timezone, booksTimezone = timezone }: BankSource, date: string): Date {
+  const day = date + timezone + booksTimezone;
+  if (day !== lastNoon.day) {
+    const noonIn = (zone: string) => instantAt(zone, Date.parse(`${date}T12:00:00Z`));
+    Object.assign(lastNoon, { day, ms: (noonIn(timezone) + noonIn(booksTimezone)) / 2 });
+  }
+  return new Date(Math.min(lastNoon.ms, Date.now()));
 }
 
 function postingOf(

@@ -27,7 +27,9 @@ export function readWaitingItems(sql: Sql, source: string): Promise<Item[]> {
       order by date desc limit ${POOL_MAX})
      union all
      (select item.* from tallyhook.open_holds as hold, lateral (
-        select * from tallyhook.bank_items where origin = hold.id::text and source = $1 offset 0
+        select * from tallyhook.bank_items where source = $1 and origin = (
+          select coalesce(case when booked then metadata ->> 'held_for' end, id::text)
+          from tallyhook.transactions where id = hold.id) offset 0
       ) as item order by hold.id desc limit ${POOL_MAX})`,
     [source],
   );

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { anchorSettings } from "../anchors/settings.ts";
-import { financeSettings } from "../finance/settings.ts";
+import { financeSettings, timezoneOf } from "../finance/settings.ts";
 import { pickupSettings } from "../inbox/pickup/settings.ts";
 import { ledgerSettings } from "../ledger/settings.ts";
 import { bankSettings } from "../matching/settings.ts";
@@ -48,7 +48,9 @@ export const configSchema = z
   })
   .transform(({ sources, ...rest }, context) => {
     const all = Object.entries(sources).map(([name, source]) => ({ ...source, name }) as Source);
-    const banks = all.filter((source) => source.provider === "bank");
+    const banks = all
+      .filter((source) => source.provider === "bank")
+      .map((bank) => ({ ...bank, booksTimezone: timezoneOf(rest.finance, bank.tenant) }));
     const providers = all.filter((source) => source.provider !== "bank");
     for (const source of providers) {
       // Opening balances are drawn up on the tenant's clock, which a provider's need not show.

@@ -34,7 +34,7 @@ const EFFECTS: Partial<Record<ActionName, string>> = {
   assign: "The money leaves suspense for this account. A payment's refunds follow it.",
   write_off: "The break's amount goes to the write-off account, by a new transaction.",
   void: "The money can be spent again at once. If it moves after all, that is still booked.",
-  undo: "What was booked is reversed by new transactions. A line is then matched only by hand.",
+  undo: "What was booked is reversed by new transactions, and what was held is held again. A line is then matched only by hand.",
   close: "Nothing is booked. The break opens again if it changes.",
   snooze: "It does not page until then, unless it gets worse.",
 };

@@ -1,7 +1,7 @@
 import type { Break } from "../../breaks/list.ts";
 import { newId } from "../../ledger/ids.ts";
 import { breakKeysOf, placeExcess, unmatch, weigh } from "../../matching/by-hand.ts";
-import type { Item } from "../../matching/items.ts";
+import { type Item, readBooked } from "../../matching/items.ts";
 import { accountsOf, type BankSource } from "../../matching/settings.ts";
 import {
   isWaiting,
@@ -206,8 +206,12 @@ export async function planUnmatch(scene: Scene, id: string, breaks: Break[]): Pr
   const amountMinor = sum([...booked, ...writtenOff].map((item) => abs(item.amountMinor)));
   const reversal = `, and reverse the ${formatMoney(amountMinor, currency)} that it booked`;
   const what = describe({ lines, items }, (item) => item.amountMinor);
+  const postings = await readBooked(scene.tx, bank, booked);
+  const held = postings.some(({ posted }) => posted.closesHold)
+    ? ". What was held is held again"
+    : "";
   return {
-    says: `Undo match ${id} of ${what}${amountMinor === 0n ? "" : reversal}`,
+    says: `Undo match ${id} of ${what}${amountMinor === 0n ? "" : reversal}${held}`,
     deed: "undone",
     breaks,
     related: breakKeysOf(bank, { lines, items }),

@@ -38,19 +38,20 @@ export async function planOwner(scene: Scene, about: Break, to?: Destination): P
 }
 
 export async function planVoid(scene: Scene, about: Break): Promise<Step> {
-  const id = String(about.evidence.hold);
+  const { hold: original, stand_in: standIn } = about.evidence;
+  const id = String(standIn ?? original);
   await lockChains(scene.tx, [], [id]);
   const families = await Families.read(scene.tx, [id]);
   const hold = families.find(scene.tenant, id);
   const moves = hold ? debitsOf(families.heldBy(hold)) : [];
   if (hold === undefined || moves.length === 0) throw overtaken(about);
   return {
-    says: `Void hold ${hold.reference ?? id} (${describeMoves(moves)})`,
+    says: `Void hold ${hold.reference ?? (standIn ? about.subject : id)} (${describeMoves(moves)})`,
     deed: "voided",
     breaks: [about],
     closes: "ended",
     moves,
-    apply: hold.booked ? cancel(scene, about, hold) : await release(scene, about, hold),
+    apply: hold.booked && !standIn ? cancel(scene, about, hold) : await release(scene, about, hold),
   };
 }
 

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { LINE_DAY } from "../../matching/lines.ts";
 import { findOpeningEntries } from "../../matching/overdue.ts";
-import { addDays, localTime } from "../../platform/calendar.ts";
+import { addDays } from "../../platform/calendar.ts";
 import type { Cut } from "../close/periods.ts";
 import { type BankAccount, readBankAccounts } from "./bank-accounts.ts";
 import { type List, rowsOf } from "./lists.ts";
@@ -85,13 +85,8 @@ function itemsOf(books: Books, account: BankAccount, openingIds: string[], days:
 
 /** Matches with members on both sides of the end of one of the days. */
 function spanningMatches({ bank, currency }: BankAccount, { first, last }: Days): SQL {
-  // A match is dated in the bank's zone, and what it books is stamped at noon UTC.
-  const { timezone } = last.period;
-  const sameDays =
-    bank.timezone === timezone &&
-    [first, last].every(
-      ({ date }) => localTime(timezone, new Date(`${date}T12:00Z`)).date === date,
-    );
+  // A match is dated in the bank's zone.
+  const sameDays = bank.timezone === last.period.timezone;
   const slack = sameDays ? 0 : 1;
   return sql`select id from tallyhook.bank_matches
     where source = ${bank.name} and currency = ${currency}

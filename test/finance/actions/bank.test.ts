@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspectMatch } from "../../../src/finance/actions/inspect.ts";
 import { traceBank } from "../../../src/matching/trace.ts";
-import { BANK, TRANSIT } from "../../matching/rig.ts";
+import { BANK, DAY, TRANSIT } from "../../matching/rig.ts";
 import { pain002 } from "../../statements/camt-writer.ts";
 import { testDatabase } from "../../support/postgres.ts";
 import { CLEARING, FEES, LOSSES, openDesk, refusal, WALLET } from "./desk.ts";
@@ -239,8 +239,72 @@ test("a payment and its return are each undone, in either order, and then cancel
     await desk.match();
     assert.deepEqual([await desk.lines(), await desk.balances()], [["-700 open", "700 open"], {}]);
     await desk.act("match", await desk.idsOf("unmatched_line"));
+    await desk.act("void", await desk.idsOf("aged_hold"));
     await desk.assertGreen();
   }
+});
+
+const wire = { amountMinor: -700n, reference: "W-1" };
+const nextDay = { date: "2026-03-03", openingMinor: -650n };
+const paid = { [BANK]: -1350n, [WALLET]: 700n, [FEES]: 650n };
+const unpaid = { [BANK]: -650n, [FEES]: 650n };
+const holdEndings = {
+  "its own line": [(desk) => desk.import([wire], nextDay), paid],
+  "its run's line": [(desk) => desk.import([{ ...wire, reference: "RUN-1" }], nextDay), paid],
+  "a suggestion": [
+    async (desk) => {
+      await desk.import([{ amountMinor: -700n }], nextDay);
+      await desk.act("match", await desk.idsOf("unmatched_line"), { suggested: true });
+    },
+    paid,
+  ],
+  "a rejection": [
+    (desk) => desk.importBytes(pain002({ batchReference: "RUN-1", references: ["W-1"] })),
+    unpaid,
+  ],
+  "a void": [async (desk) => desk.act("void", await desk.idsOf("aged_hold")), unpaid],
+};
+
+for (const [name, [end, balances]] of Object.entries(holdEndings)) {
+  test(`a hold whose match is undone keeps its money until ${name}`, async () => {
+    const desk = await openDesk(db, { approval_above: { EUR: "100.00" } });
+    await desk.hold("W-1", -700n, { batch: "RUN-1" });
+    const held = await desk.held();
+    await desk.import([{ ...wire, amountMinor: -650n }]);
+    const [{ match }] = await traceBank(db, [desk.bank], "W-1");
+    const { steps } = await desk.act("undo", [], { matches: [match.id] });
+    assert.match(steps[0].says, /held again/);
+    assert.deepEqual([await desk.balances(), await desk.held()], [{}, held]);
+
+    const line = await desk.idsOf("unmatched_line");
+    await desk.act("match", await desk.idsOf("aged_hold"), {
+      with: [(await desk.inspect(line[0])).bank[0].id],
+      account: FEES,
+    });
+    assert.deepEqual(await desk.held(), {});
+    await desk.act("undo", line);
+    assert.deepEqual([await desk.balances(), await desk.held()], [{}, held]);
+
+    await desk.act("book", line, { account: FEES });
+    await end(desk);
+    assert.deepEqual([await desk.balances(), await desk.held()], [balances, {}]);
+    await desk.assertGreen();
+    await desk.assertReconciled();
+  });
+}
+
+test("a correction that withdraws a hold's line holds its money again, and says so", async () => {
+  const desk = await openDesk(db);
+  desk.now = new Date(DAY);
+  await desk.hold("W-1", -700n);
+  const held = await desk.held();
+  await desk.import([wire]);
+  await desk.import([], { createdAt: "2026-03-04T00:00:00Z" });
+  assert.deepEqual([await desk.balances(), await desk.held()], [{}, held]);
+  const told = async () => (await desk.breaks()).map((b) => [b.kind, b.subject, b.severity]);
+  assert.deepEqual(await told(), [["aged_hold", "W-1", "notice"]]);
+  await desk.matchAt(new Date());
+  assert.deepEqual(await told(), [["aged_hold", "W-1", "page"]]);
 });
 
 test("a line that only quotes a payout is booked whole, and the payout waits", async () => {

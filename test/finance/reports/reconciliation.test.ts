@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sum } from "../../../src/money/amounts.ts";
 import { addDays } from "../../../src/platform/calendar.ts";
+import { configSchema } from "../../../src/service/config.ts";
 import { DAYS, generateMonth, SETTINGS, WALLETS } from "../../matching/month.ts";
 import { testDatabase } from "../../support/postgres.ts";
 import { linesOf, openReported } from "./rig.ts";
@@ -17,6 +18,26 @@ async function reconciled(books, as_of) {
   assert.equal(statement + sum(data.map(({ amount }) => BigInt(amount))), ledger, as_of);
   assert.equal(amounts.unexplained, 0n);
   return [`${statement} ${ledger}`, ...linesOf(data, "line", "date", "amount")];
+}
+
+for (const [timezone, atBank] of [
+  ["Pacific/Auckland", "Pacific/Auckland"],
+  ["Pacific/Auckland", "Europe/London"],
+  ["Pacific/Honolulu", "Australia/Sydney"],
+  [undefined, "Pacific/Auckland"],
+]) {
+  test(`a line at a bank in ${atBank} is booked on its date in ${timezone ?? "UTC"}`, async () => {
+    const rules = [{ text: "fee", account: "expense:fees" }];
+    const bank = { timezone: atBank, start_at: "2026-01-31", rules };
+    const sources = { main: { ...bank, provider: "bank", account: "1" } };
+    const [{ booksTimezone }] = configSchema.parse({ sources, finance: { timezone } }).banks;
+    const books = openReported(db, { bank, finance: { timezone } });
+    Object.assign(books.bank, { booksTimezone });
+    await books.import([{ amountMinor: -5n, text: "FEE" }], { date: "2026-01-31" });
+    assert.deepEqual(await reconciled(books, "2026-01-31"), ["-5 -5"]);
+    const { data } = await books.report("trial-balance", { as_of: "2026-01-30" });
+    assert.deepEqual([data, await books.kinds()], [[], []]);
+  });
 }
 
 test("an entry is open until the day of its line, and a line until the day of its entry", async () => {
