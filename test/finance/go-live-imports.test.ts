@@ -162,6 +162,11 @@ test("a refusal names the file, the line and the column, and nothing is imported
       hold(`W,${ADA},asset:bank:main,-5.00,EUR`),
       /line 2: column "amount": must be more than zero/,
     ],
+    [
+      "holds",
+      hold(`W,${ADA},asset:bank:mian,5.00,EUR`),
+      /line 2: column "credit": .*must be asset:bank:main/,
+    ],
     ["holds", fixture("holds.csv"), /line 2: column "source": is "main", and must be stripe_t/],
     ["payments", payments("pi_1,5.00,EUR,"), /line 2: column "owner": is empty/],
     [
@@ -195,6 +200,17 @@ test("a hold that fails after a thousand others leaves none of them", async () =
   const { body } = await team.ask("holds", csv, `&source=main_${team.tenant}`);
   assert.match(body.detail, /line 1102/);
   assert.deepEqual(await team.balances("pending_out"), {});
+});
+
+test("a close waits for an import that waits for approval", async () => {
+  const team = await newTeam();
+  const outstanding = async () =>
+    (await team.call("GET", "/v1/closes/outstanding?through=2026-03-09")).body.data;
+  const { body } = await team.ask("balances", balances(`${ADA},EUR,5000.00`));
+  const [{ kind, summary }] = await outstanding();
+  assert.deepEqual([kind, summary.includes(body.id)], ["imports_waiting", true]);
+  await team.approver.call("POST", `/v1/actions/${body.id}/approve`, {});
+  assert.deepEqual(await outstanding(), []);
 });
 
 test("one key cannot import more than it may move, whole or in parts", async () => {

@@ -55,6 +55,11 @@ function asAnswer(error: unknown): Refusal {
   throw error;
 }
 
+function screenFor(kind: Outstanding["kind"]): string {
+  if (kind === "imports_waiting") return "approvals";
+  return kind.startsWith("events") ? "events" : "files";
+}
+
 function Closing({ through, outstanding }: { through: string; outstanding: Outstanding[] }) {
   const blocked = outstanding.length > 0;
   return (
@@ -63,12 +68,7 @@ function Closing({ through, outstanding }: { through: string; outstanding: Outst
         <ul>
           {outstanding.map(({ kind, summary }) => (
             <li>
-              {summary}{" "}
-              {kind.startsWith("events") ? (
-                <a href="/events">See events</a>
-              ) : (
-                <a href="/files">See files</a>
-              )}
+              {summary} <a href={`/${screenFor(kind)}`}>See {screenFor(kind)}</a>
             </li>
           ))}
         </ul>

@@ -16,6 +16,7 @@ export const outstandingView = z.object({
     "events_waiting",
     "events_parked",
     "files_waiting",
+    "imports_waiting",
   ]),
   source: z.string().nullable(),
   summary: z.string(),
@@ -34,6 +35,7 @@ export async function findOutstanding(books: Books, cut: Cut, receivedBy: string
     ...(await reportsOwed(books, cut)),
     ...(await findWaiting(books, receivedBy)),
     ...(await parkedEvents(books)),
+    ...(await unapprovedImports(books)),
   ];
 }
 
@@ -140,6 +142,19 @@ async function parkedEvents({ sql, tenant }: Books): Promise<Outstanding[]> {
         ? `Live events of ${source} are being ignored, because of ${ids[0]}.`
         : `Events of ${source} are parked: ${listed(ids, count)}.`,
   }));
+}
+
+/** Opening balances that came after the close would be missing from its reports for good. */
+async function unapprovedImports({ sql, tenant }: Books): Promise<Outstanding[]> {
+  const rows = await sql.query<{ id: string }>(
+    `select id from tallyhook.actions
+     where tenant = $1 and status = 'pending' and request ->> 'action' = 'import' order by id`,
+    [tenant],
+  );
+  if (rows.length === 0) return [];
+  const ids = rows.map(({ id }) => id);
+  const summary = `Go-live imports wait for approval: ${listed(ids, ids.length)}.`;
+  return [{ kind: "imports_waiting", source: null, summary }];
 }
 
 function listed(names: string[], count: number): string {

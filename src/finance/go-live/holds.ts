@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { findAppHolds } from "../../ledger/app-holds.ts";
 import { openMissingAccounts } from "../../ledger/book.ts";
 import type { Leg } from "../../ledger/bookings.ts";
+import { accountsOf } from "../../matching/settings.ts";
 import { difference, leg } from "../../movements/legs.ts";
 import { startOf } from "../../platform/start.ts";
 import type { Scene } from "../actions/steps.ts";
@@ -52,6 +53,12 @@ export const holds: Kind<Hold> = {
       cells.currency(),
     ];
     if (debit === credit) throw cells.refuse(CREDIT, "is the debit account too");
+    const bank = banks.find((each) => each === source);
+    const own = bank && accountsOf(bank).bank;
+    if (own !== undefined && own !== debit && own !== credit) {
+      const why = `or the debit account must be ${own}, or no line of ${source.name} can settle it`;
+      throw cells.refuse(CREDIT, why);
+    }
     const expiresMs = cells.time(EXPIRY, timezone);
     return {
       source: source.name,
