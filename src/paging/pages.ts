@@ -18,6 +18,10 @@ const GROUP_BREAKS = `
            json_build_array(tenant, kind, source, cause, severity)::text as shared,
            coalesce(snoozed_until > now(), false) as asleep
     from tallyhook.breaks where closed_at is null and (severity = 'page' or $1)
+      -- Statements that came together may be imported out of order.
+      and not (kind = 'statement_gap' and opened_at > now() - interval '5 minutes' and exists (
+        select from tallyhook.files
+        where status = 'waiting' and files.tenant = breaks.tenant and received_at < opened_at))
   ), ranked as (
     select *,
            row_number() over (partition by shared, asleep

@@ -272,3 +272,16 @@ test("an Alertmanager alert fires until it is really resolved", { skip }, async 
   await send();
   await eventually(async () => assert.deepEqual(await firing(), []));
 });
+
+test("a gap does not page while a file that came before it may still fill it", async () => {
+  const pager = await mockPager();
+  const { send } = paging(pager.settings());
+  await db.query(`insert into tallyhook.files (tenant, name, sha256, size, unattended)
+                  values ('default', 'monday.xml', '', 1, true)`);
+  await openBreaks(db, [short("after Friday", { kind: "statement_gap" })]);
+  await send();
+  assert.deepEqual(pager.actions(), []);
+  await db.query("update tallyhook.files set status = 'imported'");
+  await send();
+  assert.deepEqual(pager.actions(), ["trigger statement_gap"]);
+});
