@@ -1,3 +1,5 @@
+import { Refusal } from "../platform/refusal.ts";
+
 /** Each role may do all that the ones before it may. */
 export const ROLES = ["read", "write", "admin"] as const;
 
@@ -5,4 +7,10 @@ export type Role = (typeof ROLES)[number];
 
 export function permits(held: Role, needed: Role): boolean {
   return ROLES.indexOf(held) >= ROLES.indexOf(needed);
+}
+
+export function requireRole(role: Role, needed: Role): void {
+  if (permits(role, needed)) return;
+  const message = `This needs a key with the ${needed} role, and this key has ${role}.`;
+  throw new Refusal("forbidden", message, { status: 403 });
 }

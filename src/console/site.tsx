@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { z } from "zod";
 import type { Key } from "../access/keys.ts";
-import { permits, type Role } from "../access/roles.ts";
+import { requireRole, type Role } from "../access/roles.ts";
 import { findSession, leaveNote, type Session } from "../access/sessions/sessions.ts";
 import { findUpload, keepUpload, type Upload, UPLOAD_MIB_MAX } from "../access/sessions/uploads.ts";
 import type { Database } from "../platform/database.ts";
@@ -147,9 +147,7 @@ function admit(db: Database, needed: Role) {
       return reply.redirect(href("/sign-in", { next: next === "/" ? undefined : next }), 303);
     }
     request.session = session;
-    if (permits(session.key.role, needed)) return;
-    const message = `This needs a key with the ${needed} role, and yours has ${session.key.role}.`;
-    throw new Refusal("forbidden", message, { status: 403 });
+    requireRole(session.key.role, needed);
   };
 }
 

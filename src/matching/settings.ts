@@ -76,6 +76,11 @@ export interface MatchingContext extends Sources {
   db: Database;
 }
 
+export function sourcesOf({ banks, providers }: Sources, tenant: string): Sources {
+  const own = (source: { tenant: string }) => source.tenant === tenant;
+  return { banks: banks.filter(own), providers: providers.filter(own) };
+}
+
 export function accountsOf({ name, accounts }: BankSource) {
   return {
     bank: accounts.bank ?? `asset:bank:${name}`,

@@ -127,7 +127,7 @@ test("a read key sees every screen, is offered no form, and can change nothing",
     ...rig.consoleRoutes("POST").map((action) => ({ action })),
   ]) {
     const { status, text } = await reader.post(action, { ...TYPED, ...fields, _csrf: reader.csrf });
-    assert.deepEqual([action, status, /yours has read/.test(text)], [action, 403, true]);
+    assert.deepEqual([action, status, /this key has read/.test(text)], [action, 403, true]);
   }
   const routes = rig.routes.filter(({ path }) => path.startsWith("/v1/"));
   assert.ok(routes.length > 40);

@@ -3,6 +3,7 @@ import { breakView, readBreaks } from "../../breaks/list.ts";
 import { transactionId } from "../../ledger/fields.ts";
 import type { Item } from "../../matching/items.ts";
 import type { BankLine } from "../../matching/lines.ts";
+import { sourcesOf } from "../../matching/settings.ts";
 import { findMatchId, readSides } from "../../matching/sides.ts";
 import { nameOf, Suggester } from "../../matching/suggestions.ts";
 import { Refusal } from "../../platform/refusal.ts";
@@ -10,7 +11,7 @@ import { requireMatch, whyItStays } from "./bank-steps.ts";
 import { actionView, listActions } from "./records.ts";
 import { actionsFor, remedyOf } from "./remedies.ts";
 import { ACTION_NAMES } from "./requests.ts";
-import { type ActionContext, sourcesOf } from "./session.ts";
+import type { ActionContext } from "./session.ts";
 import { bankOf } from "./steps.ts";
 
 const SHOWN_MAX = 100;

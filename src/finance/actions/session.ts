@@ -1,15 +1,14 @@
 import type { Actor } from "../../access/actor.ts";
-import { permits, type Role } from "../../access/roles.ts";
+import { requireRole, type Role } from "../../access/roles.ts";
 import { wakeMatching } from "../../inbox/jobs.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { postArrivals, updateBreaks } from "../../matching/match.ts";
-import type { BankSource, Sources } from "../../matching/settings.ts";
+import { type BankSource, type Sources, sourcesOf } from "../../matching/settings.ts";
 import { sendPages } from "../../paging/deliver.ts";
 import type { PagingContext } from "../../paging/pagers.ts";
 import { createBatcher } from "../../platform/batcher.ts";
 import type { Database, Sql } from "../../platform/database.ts";
 import type { Queues } from "../../platform/queues.ts";
-import { Refusal } from "../../platform/refusal.ts";
 import { awaitStandby } from "../../platform/standby.ts";
 import type { FinanceSettings } from "../settings.ts";
 import { type Action, type ActionRow, viewAction } from "./records.ts";
@@ -28,19 +27,8 @@ export interface Outcome {
   banks?: BankSource[];
 }
 
-export function sourcesOf({ banks, providers }: Sources, tenant: string): Sources {
-  const own = (source: { tenant: string }) => source.tenant === tenant;
-  return { banks: banks.filter(own), providers: providers.filter(own) };
-}
-
 export function sceneOf({ config, ledger }: ActionContext, tenant: string, tx: Sql): Scene {
   return { tx, tenant, ledger, finance: config.finance, ...sourcesOf(config, tenant) };
-}
-
-export function requireRole(role: Role, needed: Role): void {
-  if (permits(role, needed)) return;
-  const message = `This needs a key with the ${needed} role, and this key has ${role}.`;
-  throw new Refusal("forbidden", message, { status: 403 });
 }
 
 /** Runs `work` in a transaction, after any other action of the tenant has finished. */

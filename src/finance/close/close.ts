@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { type Actor, identify } from "../../access/actor.ts";
-import { permits } from "../../access/roles.ts";
+import { requireRole } from "../../access/roles.ts";
 import * as field from "../../ledger/fields.ts";
 import { ledgerTime } from "../../ledger/settled-time.ts";
 import { lockSource } from "../../matching/collect.ts";
 import { matchBank } from "../../matching/match.ts";
+import { sourcesOf } from "../../matching/settings.ts";
 import { addDays } from "../../platform/calendar.ts";
 import { LostRace, type Sql } from "../../platform/database.ts";
 import { Refusal } from "../../platform/refusal.ts";
@@ -77,15 +78,12 @@ export async function closeBooks(
 ): Promise<Close> {
   const { db, config } = context;
   const { tenant } = actor;
-  if (!permits(actor.role, "admin")) {
-    throw new Refusal("forbidden", "Closing needs a key with the admin role.", { status: 403 });
-  }
+  requireRole(actor.role, "admin");
   const find = async () => (await listCloses(db, tenant, addDays(through, 1), 1))[0];
   if ((await find())?.through !== through) {
     const waived = await checkClose(context, tenant, through);
     if (waived.length > 0 && despite === undefined) throw blocked(through, waived);
-    for (const bank of config.banks)
-      if (bank.tenant === tenant) await matchBank({ db, ...config }, bank);
+    for (const bank of sourcesOf(config, tenant).banks) await matchBank({ db, ...config }, bank);
     const closedBy = (await identify(db, actor)).name;
     const record = {
       closedBy,

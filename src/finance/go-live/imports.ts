@@ -1,11 +1,13 @@
 import { z } from "zod";
 import { type Actor, identify } from "../../access/actor.ts";
+import { requireRole } from "../../access/roles.ts";
+import { sourcesOf } from "../../matching/settings.ts";
 import type { FileBytes } from "../../platform/file-bytes.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { act } from "../actions/act.ts";
 import { whySecondKey } from "../actions/allowance.ts";
 import type { Action } from "../actions/records.ts";
-import { type ActionContext, requireRole, sceneOf, sourcesOf } from "../actions/session.ts";
+import { type ActionContext, sceneOf } from "../actions/session.ts";
 import { timezoneOf } from "../settings.ts";
 import { surveyImport } from "./plan.ts";
 import { type Import, stageFile } from "./stage.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import * as field from "../../ledger/fields.ts";
-import type { Sources } from "../../matching/settings.ts";
+import { type Sources, sourcesOf } from "../../matching/settings.ts";
 import type { Database, Sql } from "../../platform/database.ts";
 import type { Cut, Period } from "../close/periods.ts";
 import type { FinanceSettings } from "../settings.ts";
@@ -71,19 +71,11 @@ export const placeMinor = z.string().regex(/^-?\d{1,40}$/);
 
 export function booksOf(
   sql: Sql,
-  { banks, providers, finance }: ReportContext["config"],
+  config: ReportContext["config"],
   tenant: string,
   periods: Period[],
 ): Books {
-  const own = (source: { tenant: string }) => source.tenant === tenant;
-  return {
-    sql,
-    tenant,
-    finance,
-    periods,
-    banks: banks.filter(own),
-    providers: providers.filter(own),
-  };
+  return { sql, tenant, finance: config.finance, periods, ...sourcesOf(config, tenant) };
 }
 
 /** The same order on every machine. */
