@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { startScript } from "../support/cli.ts";
+import { startScript, TSX_TSCONFIG_PATH } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";
 import { needsPostgres, testDatabase } from "../support/postgres.ts";
 import { freePort, needs, scratchFolder, spawnTied } from "../support/servers.ts";
@@ -28,7 +28,13 @@ function openShell(t, env, port) {
   });
   const shell = spawnTied("bash", ["-e"], {
     cwd,
-    env: { ...env, PATH: `${cwd}:${process.env.PATH}`, PORT: port, HOST: "127.0.0.1" },
+    env: {
+      ...env,
+      TSX_TSCONFIG_PATH,
+      PATH: `${cwd}:${process.env.PATH}`,
+      PORT: port,
+      HOST: "127.0.0.1",
+    },
     stdio: "pipe",
   });
   t.after(() => process.kill(-Number(shell.pid), "SIGKILL"));
