@@ -35,6 +35,7 @@ export async function startRedis(settings = {}) {
     kill,
     stop: kill,
     restart: () => kill().then(start),
+    command,
     flush: () => command("flushall"),
     freeze: () => server.kill("SIGSTOP"),
     thaw: () => server.kill("SIGCONT"),
