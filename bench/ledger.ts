@@ -32,12 +32,13 @@ import {
 const { values: options } = parseArgs({
   options: {
     wallets: { type: "string", default: "100000" },
-    postings: { type: "string", default: "100000" },
+    postings: { type: "string", default: "150000" },
     large: { type: "boolean", default: false },
   },
 });
 const WALLETS = Number(options.wallets);
 const POSTINGS = Number(options.postings);
+const BULKS_IN_FLIGHT = 9;
 const BASELINE_SECONDS = "5";
 const postgres = await startPostgres();
 
@@ -74,7 +75,8 @@ function librarySingly(books, name, count, clients) {
 function libraryInBulk(books, name, count) {
   return measure(books, name, count, (size) => {
     const bulks = Array.from({ length: Math.ceil(size / BULK) }, () => bulkOf(books));
-    return () => drive(bulks.length, 3, (n) => books.ledger.writeMany(CALLER, bulks[n]));
+    return () =>
+      drive(bulks.length, BULKS_IN_FLIGHT, (n) => books.ledger.writeMany(CALLER, bulks[n]));
   });
 }
 
@@ -102,9 +104,9 @@ async function overHttp(books) {
     return () => sendAll(port, requests, clients);
   };
   const single = load("/v1/transactions", 1, 256, () => ({ entries: books.nextEntries() }));
-  const bulk = load("/v1/bulk", BULK, 3, () => ({ commands: bulkOf(books) }));
+  const bulk = load("/v1/bulk", BULK, BULKS_IN_FLIGHT, () => ({ commands: bulkOf(books) }));
   const rows = [
-    await measure(books, "HTTP, singly, 256 clients", POSTINGS / 2, single),
+    await measure(books, "HTTP, singly, 256 clients", POSTINGS / 3, single),
     await measure(books, "HTTP, bulks of 1,000", POSTINGS, bulk),
   ];
   await endProcess(server, "SIGTERM");
@@ -132,8 +134,8 @@ async function againstBaseline() {
   print([
     best,
     await libraryInBulk(books, "library, bulks of 1,000", POSTINGS),
-    await librarySingly(books, "library, singly, 3,000 callers", POSTINGS, 3000),
-    await librarySingly(books, "library, alone", POSTINGS / 10, 1),
+    await librarySingly(books, "library, singly, 6,000 callers", POSTINGS, 6000),
+    await librarySingly(books, "library, alone", POSTINGS / 20, 1),
     ...(await overHttp(books)),
   ]);
   await books.db.close();

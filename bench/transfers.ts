@@ -79,7 +79,7 @@ export async function openBooks(postgres, name, wallets) {
   await migrate(db);
   const ledger = createLedger(db, ledgerSettings.parse({}));
   const inBulk = (count, command) =>
-    drive(Math.ceil(count / BULK), 3, (bulk) => {
+    drive(Math.ceil(count / BULK), 9, (bulk) => {
       const length = Math.min(BULK, count - bulk * BULK);
       const commands = Array.from({ length }, (_, index) => command(bulk * BULK + index));
       return ledger.writeMany(CALLER, commands);

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type pg from "pg";
 import { z } from "zod";
 import type { Database, Sql } from "../platform/database.ts";
@@ -22,6 +23,7 @@ export type Ledger = ReturnType<typeof createLedger>;
 /** A command in a bulk write, with its own idempotency key. */
 export type KeyedCommand = CommandInput & { key: string };
 
+const PARSED_PER_TURN = 150;
 const bulk = z.object({ commands: z.array(anyObject).min(1).max(BULK_MAX) });
 
 /**
@@ -85,14 +87,12 @@ async function answerEach(
   items: { caller: unknown; command: unknown }[],
   run: (requests: Request[]) => Promise<(Answer | Error)[]>,
 ): Promise<Answer[]> {
-  const parsed = items.map(({ caller, command }) => {
-    try {
-      return parseRequest(caller, command);
-    } catch (error) {
-      if (error instanceof Refusal) return error;
-      throw error;
-    }
-  });
+  const parsed = [];
+  for (const { caller, command } of items) {
+    parsed.push(requestOrRefusal(caller, command));
+    // The batch that holds the locks must not wait for this process to finish parsing the next.
+    if (parsed.length % PARSED_PER_TURN === 0) await setImmediate();
+  }
   const results = await run(parsed.filter((item): item is Request => !(item instanceof Refusal)));
   let next = 0;
   return parsed.map((item) => {
@@ -101,4 +101,13 @@ async function answerEach(
     if (result instanceof Error) throw result;
     return result;
   });
+}
+
+function requestOrRefusal(caller: unknown, command: unknown): Request | Refusal {
+  try {
+    return parseRequest(caller, command);
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
 }

@@ -27,7 +27,7 @@ export interface NewAnswer {
 // the next can be larger, which spreads a statement's cost.
 const SLICE_SIZE_FIRST = 48;
 const SLICE_GROWTH = 2;
-const SLICE_SIZE_MAX = 230;
+const SLICE_SIZE_MAX = 750;
 const RESPONSES_PER_ROW = 16;
 const PARAMETER_COUNT = 56;
 const placeholders = Array.from({ length: PARAMETER_COUNT }, (_, index) => `$${index + 1}`);

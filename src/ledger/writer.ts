@@ -5,6 +5,7 @@ import { isolateFailures } from "../platform/isolate.ts";
 import { Refusal } from "../platform/refusal.ts";
 import { type AccountRequest, runAccountRequests } from "./accounts.ts";
 import type { Answer } from "./answers.ts";
+import { BULK_MAX } from "./commands.ts";
 import type { PostingRequest } from "./decide.ts";
 import { NeedsWholePool } from "./floors.ts";
 import type { LedgerHooks } from "./hooks.ts";
@@ -12,11 +13,11 @@ import { type Reach, runPostings } from "./postings.ts";
 import type { Request } from "./requests.ts";
 import type { LedgerSettings } from "./settings.ts";
 
-const BATCH_MAX = 1000;
+const BATCH_MAX = 3000;
 // Batches that share a chain take turns. The second waits in the database, ready to go, while
 // this process answers the first.
 const BATCHES_IN_FLIGHT = 2;
-/** Bulks up to this size share a batch. A larger one goes alone, while the next is being parsed. */
+/** A batch takes a fixed number of bulks, so small ones have a line of their own. */
 const SMALL_BULK_MAX = 125;
 
 /** Group commit for clients' requests, one at a time or in bulk. */
@@ -49,7 +50,7 @@ export function createWriter(db: Database, settings: LedgerSettings, hooks: Ledg
       },
     );
   const smallBulk = bulkBatcher(BATCH_MAX / SMALL_BULK_MAX);
-  const largeBulk = bulkBatcher(1);
+  const largeBulk = bulkBatcher(BATCH_MAX / BULK_MAX);
   return {
     one: (request: Request) => (isPosting(request) ? posting(request) : account(request)),
     many: (bulk: Request[]) => (bulk.length > SMALL_BULK_MAX ? largeBulk : smallBulk)(bulk),
