@@ -662,16 +662,15 @@ CREATE INDEX "accounts_floor_group" ON "tallyhook"."accounts" USING btree ("floo
 CREATE INDEX "accounts_frozen" ON "tallyhook"."accounts" USING btree ("id") WHERE frozen;--> statement-breakpoint
 CREATE INDEX "accounts_pools" ON "tallyhook"."accounts" USING btree ("id") WHERE shards in (16, 32);--> statement-breakpoint
 CREATE INDEX "entries_account" ON "tallyhook"."entries" USING btree ("account_id","shard","recorded_at");--> statement-breakpoint
-CREATE INDEX "entries_lagging" ON "tallyhook"."entries" USING btree ("account_id","lag","effective_at","recorded_at","kind","debit_minor") WHERE lag > 0;--> statement-breakpoint
 CREATE UNIQUE INDEX "floor_groups_name" ON "tallyhook"."floor_groups" USING btree ("tenant","name");--> statement-breakpoint
 CREATE INDEX "open_holds_expiry" ON "tallyhook"."open_holds" USING btree ("expires_at","id") WHERE expires_at is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_chain" ON "tallyhook"."transactions" USING btree ("chain","sequence");--> statement-breakpoint
-CREATE UNIQUE INDEX "transactions_booked_key" ON "tallyhook"."transactions" USING btree ("tenant","key") WHERE booked;--> statement-breakpoint
+CREATE UNIQUE INDEX "transactions_booked_key" ON "tallyhook"."transactions" USING btree ("key","tenant") WHERE booked;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_hold" ON "tallyhook"."transactions" USING btree ("hold_id",nullif(closes_hold, false)) WHERE hold_id is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_reversal" ON "tallyhook"."transactions" USING btree ("reverses_id") WHERE reverses_id is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "transactions_reference" ON "tallyhook"."transactions" USING btree ("tenant","reference","source") WHERE reference is not null;--> statement-breakpoint
 CREATE INDEX "transactions_batch" ON "tallyhook"."transactions" USING btree ("tenant","batch") WHERE batch is not null;--> statement-breakpoint
-CREATE INDEX "transactions_correlation" ON "tallyhook"."transactions" USING btree ("tenant","correlation") WHERE correlation <> key;--> statement-breakpoint
+CREATE INDEX "transactions_correlation" ON "tallyhook"."transactions" USING btree ("correlation","tenant") WHERE correlation <> key;--> statement-breakpoint
 CREATE UNIQUE INDEX "bank_items_origin_source_currency_index" ON "tallyhook"."bank_items" USING btree ("origin","source","currency");--> statement-breakpoint
 CREATE INDEX "bank_items_key_id_index" ON "tallyhook"."bank_items" USING btree ("key","id") WHERE key is not null;--> statement-breakpoint
 CREATE INDEX "bank_items_batch_key_index" ON "tallyhook"."bank_items" USING btree ("batch_key") WHERE batch_key is not null;--> statement-breakpoint

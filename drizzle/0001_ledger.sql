@@ -10,7 +10,10 @@ alter table tallyhook.transactions alter tenant type text collate "C",
   alter key type text collate "C", alter correlation type text collate "C",
   alter reference type text collate "C";
 
--- Posting reads an account from these indexes alone. drizzle cannot declare included columns.
+-- Posting reads an account, and a total by effective time its corrections, from these indexes alone.
+-- drizzle cannot declare included columns.
+create index entries_lagging on tallyhook.entries (account_id, lag, effective_at)
+  include (recorded_at, debit_minor, kind) where lag > 0;
 create unique index accounts_code on tallyhook.accounts (tenant, code, currency)
   include (id, shards, allow_negative);
 alter table tallyhook.accounts drop constraint accounts_pkey, add primary key (id) include (currency);

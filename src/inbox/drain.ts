@@ -14,7 +14,7 @@ interface Stored {
   body: Buffer;
 }
 
-type Understood = Stored & Extract<Reading, { outcome: "understood" }>;
+type Understood = Omit<Stored, "body"> & Extract<Reading, { outcome: "understood" }>;
 
 const BATCH_EVENTS = 1000;
 const RACES_MAX = 7;
@@ -51,9 +51,11 @@ async function drainBatch(context: InboxContext, open: OpenSource, lane: number)
   let attempts = 0;
   const done = await context.db.transaction(async (tx) => {
     attempts += 1;
-    const stored = await tx.query<Stored>(CLAIM, [source.name, lane, BATCH_EVENTS]);
-    if (stored.length === 0) return undefined;
-    const { understood, aside } = readAll(open, stored);
+    const { understood, aside } = readAll(
+      open,
+      await tx.query<Stored>(CLAIM, [source.name, lane, BATCH_EVENTS]),
+    );
+    if (understood.length + aside.length === 0) return undefined;
     const results = await isolateFailures(understood, async (some) => {
       await tx.query("savepoint events");
       try {
@@ -101,7 +103,7 @@ function readAll({ provider }: OpenSource, stored: Stored[]) {
     try {
       const reading = provider.read(body);
       if (reading.outcome === "understood") {
-        understood.push({ id, eventId, body, ...reading });
+        understood.push({ id, eventId, ...reading });
       } else if (reading.outcome === "ignored") {
         aside.push({ id, eventId, status: "ignored", reason: reading.reason });
       } else {
@@ -115,7 +117,7 @@ function readAll({ provider }: OpenSource, stored: Stored[]) {
   return { understood, aside };
 }
 
-function parked({ id, eventId }: Stored, error: unknown): Aside {
+function parked({ id, eventId }: Omit<Stored, "body">, error: unknown): Aside {
   return { id, eventId, status: "parked", reason: describeError(error) };
 }
 

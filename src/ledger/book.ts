@@ -126,7 +126,11 @@ function storable(text: string): string {
 }
 
 function storableLegs(legs: Leg[]): Leg[] {
-  return legs.map((leg) => ({ ...leg, account: storable(leg.account) }));
+  return legs.map(({ account, currency, debitMinor }) => ({
+    account: storable(account),
+    currency,
+    debitMinor,
+  }));
 }
 
 function floorsOf(accounts: Account[]) {

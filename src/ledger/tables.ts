@@ -152,7 +152,7 @@ export const transactions = tallyhook.table(
     uniqueIndex("transactions_chain").on(table.chain, table.sequence),
     // A client's key is unique in `requests` instead, so the two kinds cannot collide.
     uniqueIndex("transactions_booked_key")
-      .on(table.tenant, table.key)
+      .on(table.key, table.tenant)
       .where(sql`booked`),
     // Nulls differ from each other, so a hold has any number of captures and one closing.
     uniqueIndex("transactions_hold")
@@ -168,7 +168,7 @@ export const transactions = tallyhook.table(
       .on(table.tenant, table.batch)
       .where(sql`batch is not null`),
     index("transactions_correlation")
-      .on(table.tenant, table.correlation)
+      .on(table.correlation, table.tenant)
       .where(sql`correlation <> key`),
   ],
 );
@@ -198,17 +198,7 @@ export const entries = tallyhook.table(
   (table) => [
     primaryKey({ name: "entries_pkey", columns: [table.chain, table.sequence, table.position] }),
     index("entries_account").on(table.accountId, table.shard, table.recordedAt),
-    // The last three let a total by effective time be corrected from the index alone.
-    index("entries_lagging")
-      .on(
-        table.accountId,
-        table.lag,
-        table.effectiveAt,
-        table.recordedAt,
-        table.kind,
-        table.debitMinor,
-      )
-      .where(sql`lag > 0`),
+    // The index of entries with a lag is in drizzle/0001_ledger.sql.
     check("entries_amount", sql`debit_minor <> 0`),
   ],
 );

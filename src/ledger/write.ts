@@ -25,7 +25,7 @@ export interface NewAnswer {
 
 // The first slice is small, so that the database is soon busy. Deciding is quicker than storing, so
 // the next can be larger, which spreads a statement's cost.
-const SLICE_SIZE_FIRST = 48;
+const SLICE_SIZE_FIRST = 150;
 const SLICE_GROWTH = 2;
 const SLICE_SIZE_MAX = 750;
 const RESPONSES_PER_ROW = 16;

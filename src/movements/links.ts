@@ -1,5 +1,5 @@
 import { binaryArray, plainArray, textArray } from "../platform/columns.ts";
-import { LostRace, type Sql } from "../platform/database.ts";
+import { LostRace, type Sql, sqlState } from "../platform/database.ts";
 import { type Family, familyJson } from "./family.ts";
 import { deserialise } from "./movement.ts";
 
@@ -21,6 +21,7 @@ type LinkRow = Pick<Link, "key" | "root" | "held" | "untoldRefund"> &
 
 // Far more attempts than one order takes. A reference that every payment carries stays cheap.
 const CLAIMANTS_MAX = 50;
+const UNIQUE_VIOLATION = "23505";
 
 /**
  * The link rows of one source that a transaction works on. Those that exist are locked before any
@@ -108,16 +109,12 @@ export class Links {
     const fresh = changed.filter(({ stored }) => !stored).sort((a, b) => (a.key < b.key ? -1 : 1));
     const known = changed.filter(({ stored }) => stored);
     if (fresh.length > 0) {
-      const [inserted] = await this.#tx.query<{ count: number }>(
-        `with inserted as (
-           insert into tallyhook.links (${COLUMNS})
-           ${INCOMING}
-           on conflict do nothing
-           returning 1)
-         select count(*)::int from inserted`,
-        this.#columns(fresh),
-      );
-      if (inserted?.count !== fresh.length) throw new LostRace("a link row was made meanwhile");
+      await this.#tx
+        .query(`insert into tallyhook.links (${COLUMNS}) ${INCOMING}`, this.#columns(fresh))
+        .catch((error: unknown) => {
+          const raced = sqlState(error) === UNIQUE_VIOLATION;
+          throw raced ? new LostRace("a link row was made meanwhile") : error;
+        });
     }
     if (known.length > 0) {
       await this.#tx.query(
