@@ -22,10 +22,12 @@ interface Pace {
  */
 export async function sendAll(port, requests, connections, { dueAt, status = 2 }: Pace = {}) {
   const latenciesMs = [];
+  const answer = Buffer.alloc(65_536);
   let next = 0;
   const oneConnection = () =>
     new Promise((resolve, reject) => {
-      const socket = connect({ port, host: "127.0.0.1", noDelay: true });
+      const onread = { buffer: answer, callback: (length) => (read(length), true) };
+      const socket = connect({ port, host: "127.0.0.1", noDelay: true, onread });
       let sentAt;
       const send = (request) => {
         sentAt = performance.now();
@@ -39,11 +41,12 @@ export async function sendAll(port, requests, connections, { dueAt, status = 2 }
         else send(requests[next++]);
       };
       socket.on("connect", sendNext).on("error", reject);
-      socket.on("data", (bytes) => {
-        const start = bytes.toString("latin1", 0, 12);
+      function read(length) {
+        const start = answer.toString("latin1", 0, Math.min(12, length));
         if (start.startsWith(`HTTP/1.1 ${status}`)) sendNext();
-        else if (start.startsWith("HTTP/")) socket.destroy(new Error(bytes.toString()));
-      });
+        else if (start.startsWith("HTTP/"))
+          socket.destroy(new Error(answer.toString("utf8", 0, length)));
+      }
     });
   await Promise.all(Array.from({ length: connections }, oneConnection));
   return latenciesMs;

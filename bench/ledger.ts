@@ -7,6 +7,7 @@
 //
 // `--large` compares the library on that ledger with one of 1,000,000 wallets and 10,000,000
 // entries, of which one transaction in ten is backdated by up to a minute, and times reads there.
+// Both are then on a server with the memory settings of docs/sizing.md.
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { parseArgs, promisify } from "node:util";
@@ -40,7 +41,10 @@ const WALLETS = Number(options.wallets);
 const POSTINGS = Number(options.postings);
 const BULKS_IN_FLIGHT = 9;
 const BASELINE_SECONDS = "5";
-const postgres = await startPostgres();
+// The default 128 MB of cache is no size for a server with 5 GB of books.
+const postgres = await startPostgres(
+  options.large ? { shared_buffers: "4GB", max_wal_size: "16GB" } : {},
+);
 
 /** `prepare` makes the load, untimed, and returns the function that sends it. */
 async function measure({ db }, name, count, prepare) {

@@ -193,6 +193,7 @@ CREATE TABLE "tallyhook"."deliveries" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tallyhook"."deliveries_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"received_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"lane" smallint NOT NULL,
+	"is_ascii" boolean DEFAULT false NOT NULL,
 	"source" text NOT NULL,
 	"event_id" text NOT NULL,
 	"set_aside" text,

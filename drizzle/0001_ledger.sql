@@ -582,13 +582,23 @@ create function tallyhook.read_entries(
   after_shard integer, up_to timestamptz, count_max integer
 ) returns setof tallyhook.entries language plpgsql stable as $$
 begin
+  -- The index gives the time at which the page is full, so that nothing later is read and sorted.
+  up_to := coalesce((
+    select later.recorded_at from generate_series(0, shards - 1) as part
+    cross join lateral (
+      select recorded_at from tallyhook.entries
+      where (account_id, shard) = (account, part) and recorded_at > after_time and recorded_at <= up_to
+      order by recorded_at limit count_max
+    ) as later
+    order by later.recorded_at offset count_max - 1 limit 1
+  ), up_to);
   return query
   select entry.* from generate_series(0, shards - 1) as part
   cross join lateral (
     select * from tallyhook.entries
     where (account_id, shard) = (account, part) and recorded_at between after_time and up_to
       and (recorded_at > after_time or (ordinal, shard) > (after_ordinal, after_shard))
-    order by recorded_at, ordinal limit count_max
+    offset 0
   ) as entry
   order by recorded_at, ordinal, shard limit count_max;
 end $$;

@@ -8,13 +8,13 @@ import type { InboxContext, OpenSource } from "./context.ts";
 import { type Jobs, wake, wakeMatching } from "./jobs.ts";
 import { type Aside, setAside, wrongModeReason } from "./set-aside.ts";
 
-interface Stored {
+interface Named {
   id: number;
   eventId: string;
-  body: Buffer;
 }
 
-type Understood = Omit<Stored, "body"> & Extract<Reading, { outcome: "understood" }>;
+type Stored = Named & ({ text: string; bytes: null } | { text: null; bytes: Buffer });
+type Understood = Named & Extract<Reading, { outcome: "understood" }>;
 
 const BATCH_EVENTS = 1000;
 const RACES_MAX = 7;
@@ -34,7 +34,10 @@ const CLAIM = `
     delete from tallyhook.backlog where id = any (array(select id from running where before < $3))
     returning delivery_ids)
   select stored.* from taken, unnest(delivery_ids) as wanted (id),
-    lateral (select id::float8, event_id as "eventId", body from tallyhook.deliveries
+    lateral (select id::float8, event_id as "eventId",
+                    case when is_ascii then convert_from(body, 'UTF8') end as text,
+                    case when not is_ascii then body end as bytes
+               from tallyhook.deliveries
               where id = wanted.id and body is not null offset 0) as stored`;
 
 /** Books what is waiting in one lane of one source. */
@@ -99,9 +102,9 @@ function readAll({ provider }: OpenSource, stored: Stored[]) {
   const understood: Understood[] = [];
   const aside: Aside[] = [];
   for (const event of stored) {
-    const { id, eventId, body } = event;
+    const { id, eventId, text, bytes } = event;
     try {
-      const reading = provider.read(body);
+      const reading = provider.read(bytes ?? Buffer.from(text));
       if (reading.outcome === "understood") {
         understood.push({ id, eventId, ...reading });
       } else if (reading.outcome === "ignored") {
@@ -117,7 +120,7 @@ function readAll({ provider }: OpenSource, stored: Stored[]) {
   return { understood, aside };
 }
 
-function parked({ id, eventId }: Omit<Stored, "body">, error: unknown): Aside {
+function parked({ id, eventId }: Named, error: unknown): Aside {
   return { id, eventId, status: "parked", reason: describeError(error) };
 }
 

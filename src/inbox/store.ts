@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { createHash } from "node:crypto";
 import { partitionOf } from "../ledger/partition.ts";
 import { createBatcher } from "../platform/batcher.ts";
@@ -17,8 +18,9 @@ const STORE = {
   name: "store_deliveries",
   text: `
     with stored as (
-      insert into tallyhook.deliveries (source, event_id, lane, body)
-      select $1, unnest($2::text[]), unnest($3::smallint[]), unnest($4::bytea[])
+      insert into tallyhook.deliveries (source, event_id, lane, body, is_ascii)
+      select $1, unnest($2::text[]), unnest($3::smallint[]), unnest($4::bytea[]),
+             unnest($5::boolean[])
       on conflict do nothing
       returning id, lane)
     insert into tallyhook.backlog (source, lane, delivery_ids)
@@ -61,6 +63,7 @@ export function insertDeliveries(
       "bytea",
       batch.map(({ body }) => body),
     ),
+    plainArray(batch.map(({ body }) => isAscii(body) && !body.includes(0))),
   ]);
 }
 

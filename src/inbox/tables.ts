@@ -20,6 +20,8 @@ export const deliveries = tallyhook.table(
     id: id(),
     receivedAt: instant().notNull().defaultNow(),
     lane: smallint().notNull(),
+    /** With no NUL either. Such a body is read as text, which costs less than hex. */
+    isAscii: boolean().notNull().default(false),
     source: text().notNull(),
     eventId: text().notNull(),
     /** Set only on the few that were not booked. */

@@ -70,7 +70,8 @@ test("an event that cannot be read or booked is parked, and its neighbours are b
     paymentToAda("long", 7, { id: crypto.getRandomValues(Buffer.alloc(4000)).toString("hex") }),
     paymentToAda("2", 200, { description: "\0" }),
     signStripe(stripeEvent("customer.created", { id: "cus_1" })),
-    paymentToAda("3", 400),
+    paymentToAda("3", 400, { description: "Grüße" }),
+    signStripe("\0"),
   ];
   for (const request of requests) assert.equal(await send("stripe", request), 200);
   assert.equal((await listEvents(service.db, { status: "waiting" }, 10)).length, requests.length);
@@ -79,12 +80,12 @@ test("an event that cannot be read or booked is parked, and its neighbours are b
   await setPaused(service.inbox.context, "stripe", false);
   await settled();
   assert.deepEqual(await balances(), { [CLEARING]: 700n, [ADA]: 700n });
-  assert.deepEqual(kindsOf(await breaks()), Array(4).fill("event_parked page"));
+  assert.deepEqual(kindsOf(await breaks()), Array(5).fill("event_parked page"));
   assert.equal((await listEvents(service.db, { status: "ignored" }, 10)).length, 1);
 
-  assert.equal(await retryEvents(service.inbox.context, { status: "parked" }), 4);
+  assert.equal(await retryEvents(service.inbox.context, { status: "parked" }), 5);
   await settled();
-  assert.deepEqual(kindsOf(await breaks()), Array(4).fill("event_parked page"));
+  assert.deepEqual(kindsOf(await breaks()), Array(5).fill("event_parked page"));
 });
 
 test("a live event at a test source pages, and is booked once the mode is put right", async () => {
