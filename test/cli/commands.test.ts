@@ -15,7 +15,7 @@ test("the demo pages for the short statement and resolves, and never touches DAT
   assert.equal(code, 0, stdout);
   assert.match(
     stdout,
-    /asset:bank:main +397\.62 EUR[^]*Nobody was paged[^]*trigger.*po_second is 12\.50 EUR short[^]*got: resolve[^]*npm start/,
+    /asset:bank:main +397\.62 EUR[^]*Nobody was paged[^]*trigger.*po_second is 12\.50 EUR short[^]*got: resolve[^]*tallyhook serve/,
   );
   assert.equal(stdout.match(/trigger/g).length, 1);
   assert.doesNotMatch(stdout, /anchors_unseen/);

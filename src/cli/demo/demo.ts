@@ -12,7 +12,7 @@ const NEXT_STEPS = `To point a real Stripe account at it:
   1. npx tallyhook init, which writes tallyhook.yaml. For a sandbox, set "mode: test" there.
   2. In Stripe's dashboard, add the webhook endpoint https://YOUR-HOST/webhooks/stripe.
      To try it on this machine: stripe listen --forward-to localhost:3000/webhooks/stripe
-  3. STRIPE_WEBHOOK_SECRET=whsec_... npm start
+  3. STRIPE_WEBHOOK_SECRET=whsec_... npx tallyhook serve
 That serves on port 3000 and keeps its data in .tallyhook, with nothing else to install.`;
 
 export async function runDemo({ serve }: { serve?: boolean }): Promise<void> {
