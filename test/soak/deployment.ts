@@ -36,7 +36,10 @@ export async function startDatabase() {
     },
     /** Commits wait until the new primary has a standby of its own. */
     async promote() {
-      await queryOnce(database.standby.url(), "select pg_promote()");
+      // What is left to replay may cancel the query, whether or not it has taken effect.
+      await eventually(() =>
+        queryOnce(database.standby.url(), "select pg_promote() where pg_is_in_recovery()"),
+      );
       database.primary = database.standby;
       for (const proxy of routes) proxy.targetPort = database.primary.port;
       database.standby = await database.primary.standby();
