@@ -12,7 +12,7 @@ const count = z.coerce.number().int().positive().max(1_000_000);
 const settings = z.object({
   seed: count.default(1),
   seeds: count.default(1),
-  parallel: count.default(5),
+  parallel: count.default(4),
   "recovery-seconds": count.default(90),
 });
 const flags = Object.keys(settings.shape).map((name) => [name, { type: "string" }]);
