@@ -63,29 +63,33 @@ create trigger append_only before update of chain or delete or truncate on tally
   for each statement execute function tallyhook.refuse_change();
 
 -- A transaction and all its entries arrive in one statement. An old transaction's positions are
--- taken, so a statement that must supply every position from 0 cannot extend it.
+-- taken, so a statement that must supply every position from 0 cannot extend it. A statement
+-- leaves no gap in a chain, so both checks read one range of each.
 create function tallyhook.check_entries() returns trigger language plpgsql as $$
 declare
   faulty boolean;
   converts boolean;
 begin
   select
-    bool_or(
-      total <> 0 or posted <> 0 or first <> 0 or last <> entry_count - 1
-      or entry_count is distinct from (
-        select header.entry_count from tallyhook.transactions as header
-        where (header.chain, header.sequence) = (legs.chain, legs.sequence)
-      )
-    ),
+    bool_or(broken or last - first + 1 <> cardinality(entry_counts) or entry_counts <> array(
+      select entry_count from tallyhook.transactions
+      where chain = runs.chain and sequence between first and last order by sequence
+    )),
     bool_or(mixed)
   into faulty, converts
   from (
-    select chain, sequence, count(*) as entry_count, min(position) as first, max(position) as last,
-      sum(debit_minor) as total,
-      coalesce(sum(debit_minor) filter (where kind = 'post'), 0) as posted,
-      min(currency collate "C") <> max(currency collate "C") as mixed
-    from added group by chain, sequence
-  ) as legs;
+    select chain, min(sequence) as first, max(sequence) as last,
+      array_agg(entry_count order by sequence) as entry_counts,
+      bool_or(broken) as broken, bool_or(mixed) as mixed
+    from (
+      select chain, sequence, count(*)::smallint as entry_count,
+        min(position) <> 0 or max(position) <> count(*) - 1 or sum(debit_minor) <> 0
+          or coalesce(sum(debit_minor) filter (where kind = 'post'), 0) <> 0 as broken,
+        min(currency collate "C") <> max(currency collate "C") as mixed
+      from added group by chain, sequence
+    ) as legs
+    group by chain
+  ) as runs;
   if converts and not faulty then
     faulty := exists (
       select from added
@@ -114,9 +118,12 @@ create trigger whole_and_balanced after insert on tallyhook.entries
 create function tallyhook.check_transactions() returns trigger language plpgsql as $$
 begin
   if exists (
-    select from added where not exists (
-      select from tallyhook.entries
-      where (chain, sequence, position) = (added.chain, added.sequence, 0) offset 0
+    select from (
+      select chain, min(sequence) as first, max(sequence) as last from added group by chain
+    ) as runs
+    where last - first + 1 <> (
+      select count(*) from tallyhook.entries
+      where chain = runs.chain and sequence between first and last and position = 0
     )
   ) then
     raise check_violation using message = 'a transaction must be inserted with its entries';
@@ -202,16 +209,14 @@ end $$;
 create function tallyhook.lock_ledger(
   chains smallint[],
   tenants text[], codes text[], currencies text[], chains_by_account text[],
-  shards_if_missing smallint[], whole_pools boolean,
-  key_tenants text[], keys text[]
-) returns json language plpgsql as $$
+  shards_if_missing smallint[], whole_pools boolean, keys text[],
+  out heads json, out members json, out locked text, out frozen_ids integer[],
+  out used_keys text[], out stamp text
+) language plpgsql as $$
 declare
   ids integer[];
   shard_counts smallint[];
   allow_negatives boolean[];
-  heads json;
-  members json;
-  locked text;
 begin
   -- What never changes about an account is read before the locks, so that nobody waits for it. A
   -- second turn is needed only for accounts that were missing, and for the rest of a floor group.
@@ -263,8 +268,8 @@ begin
   -- A lateral subquery runs once for each sorted account, in that order.
   select string_agg(concat_ws(' ',
     place, id, shards, allow_negative,
-    shard, unmarked, debits, credits, pending_debits, pending_credits, swept_minor
-  ), ',') into locked
+    shard, unmarked, debits, credits, pending_debits, pending_credits, swept_minor, ctid
+  ), ';') into locked
   from (
     select generate_series(1, cardinality(ids)) as place, unnest(ids) as id,
       unnest(shard_counts) as shards, unnest(allow_negatives) as allow_negative,
@@ -272,7 +277,7 @@ begin
     order by id
   ) as account
   cross join lateral (
-    select * from tallyhook.balances
+    select ctid, * from tallyhook.balances
     where account_id = id and shard = any (case
       when shards = 1 then '{0}'
       when shards = 64 then posted_on::smallint[]
@@ -281,20 +286,18 @@ begin
     order by shard for no key update
   ) as balance;
 
-  return json_build_object(
-    'heads', heads, 'members', members, 'shards', locked,
-    'frozenIds', array(select id from tallyhook.accounts where frozen and id = any (ids)),
-    'usedKeys', array(
-      select place from (
-        select generate_series(1, cardinality(keys)) as place,
-          unnest(key_tenants) as tenant, unnest(keys) as key
-      ) as asked
-      where exists (
-        select from tallyhook.requests where (tenant, key) = (asked.tenant, asked.key) offset 0
+  frozen_ids := array(select id from tallyhook.accounts where frozen and id = any (ids));
+  -- Keys that rise with time, as UUIDv7 does, lie beyond their stored neighbour and need no look-up.
+  if cardinality(keys) > 1 then
+    keys := array(
+      select asked from unnest(keys) as asked where asked collate "C" <= (
+        select max(key) from tallyhook.requests
+        where key <= (select max(asked collate "C") from unnest(keys) as asked)
       )
-    ),
-    'recordedAt', tallyhook.instant_text(tallyhook.ledger_time() + interval '1 microsecond')
-  );
+    );
+  end if;
+  used_keys := array(select key from tallyhook.requests where key = any (keys));
+  stamp := tallyhook.instant_text(tallyhook.ledger_time() + interval '1 microsecond');
 end $$;
 
 -- Writes a slice of a batch. Parameters are columns: t_ of transactions, e_ of entries, b_ of
@@ -303,21 +306,23 @@ end $$;
 -- quick only where elements have one size and none is null, so other columns go through unnest.
 create function tallyhook.write_ledger(
   stamp timestamptz, entries_before integer,
-  t_id uuid[], t_chain smallint[], t_sequence bigint[], t_effective_at timestamptz[],
-  t_lag smallint[], t_entry_count smallint[], t_booked boolean[], t_closes_hold boolean[],
+  t_id uuid[], t_chain integer[], t_sequence bigint[], t_effective_at timestamptz[],
+  t_lag smallint[], t_entry_count integer[], t_booked boolean[], t_closes_hold boolean[],
   t_phase text[], t_tenant text[], t_key text[], t_correlation text[], t_actor text[],
   t_hold_id uuid[], t_reverses_id uuid[], t_source text[], t_reference text[], t_batch text[],
   t_expires_at timestamptz[], t_metadata text[], t_fingerprints bytea, t_hashes bytea,
-  e_header integer[], e_position smallint[], e_account_id integer[], e_shard smallint[],
+  e_header integer[], e_position integer[], e_account_id integer[], e_shard integer[],
   e_kind text[], e_currency text[], e_debit_minor bigint[],
-  b_account_id integer[], b_shard smallint[], b_debits bigint[], b_credits bigint[],
+  b_row tid[], b_account_id integer[], b_shard integer[], b_debits bigint[], b_credits bigint[],
   b_pending_debits bigint[], b_pending_credits bigint[], b_swept_minor bigint[],
-  b_unmarked smallint[], b_entered boolean[],
+  b_unmarked integer[], b_entered boolean[],
   h_chain smallint[], h_sequence bigint[], h_hashes bytea,
   opened_ids uuid[], opened_expiries timestamptz[], closed_ids uuid[],
   r_tenant text[], r_key text[], r_status smallint[], r_fingerprints bytea, r_response text[],
   r_first integer[], r_count integer[], s_size integer, s_id uuid[], s_bodies text[]
 ) returns void language plpgsql as $$
+declare
+  updated integer;
 begin
   -- Locking a row assigns an id. There is none if an application ended its transaction meanwhile.
   if pg_current_xact_id_if_assigned() is null then
@@ -360,22 +365,20 @@ begin
   end if;
 
   if cardinality(h_chain) > 0 then
-    -- Every row exists. Unlike an update from a join, this cannot be planned badly.
-    insert into tallyhook.balances as kept (
-      account_id, shard, debits, credits, pending_debits, pending_credits, swept_minor, unmarked,
-      recorded_at
-    )
-    select b_account_id[n], b_shard[n], b_debits[n], b_credits[n],
-      coalesce(b_pending_debits[n], b_pending_debits[1]),
-      coalesce(b_pending_credits[n], b_pending_credits[1]),
-      coalesce(b_swept_minor[n], b_swept_minor[1]), b_unmarked[n],
-      case when coalesce(b_entered[n], b_entered[1]) then stamp else '-infinity' end
-    from generate_series(1, cardinality(b_shard)) as n
-    on conflict (account_id, shard) do update
-    set debits = excluded.debits, credits = excluded.credits,
-      pending_debits = excluded.pending_debits, pending_credits = excluded.pending_credits,
-      swept_minor = excluded.swept_minor, unmarked = excluded.unmarked,
-      recorded_at = greatest(kept.recorded_at, excluded.recorded_at);
+    -- A locked row stays where it was found, so no index is needed to find it again.
+    update tallyhook.balances
+    set debits = b_debits[n], credits = b_credits[n],
+      pending_debits = coalesce(b_pending_debits[n], b_pending_debits[1]),
+      pending_credits = coalesce(b_pending_credits[n], b_pending_credits[1]),
+      swept_minor = coalesce(b_swept_minor[n], b_swept_minor[1]), unmarked = b_unmarked[n],
+      recorded_at =
+        greatest(recorded_at, case when coalesce(b_entered[n], b_entered[1]) then stamp end)
+    from generate_series(1, cardinality(b_row)) as n
+    where ctid = b_row[n];
+    get diagnostics updated = row_count;
+    if updated <> cardinality(b_row) then
+      raise exception 'a balance changed between its locking and its posting';
+    end if;
 
     update tallyhook.chain_heads
     set sequence = h_sequence[n], hash = substr(h_hashes, n * 32 - 31, 32), recorded_at = stamp
@@ -389,7 +392,7 @@ begin
     select b_account_id[n], b_shard[n], stamp, b_debits[n], b_credits[n],
       coalesce(b_pending_debits[n], b_pending_debits[1]),
       coalesce(b_pending_credits[n], b_pending_credits[1])
-    from unnest(array_positions(b_unmarked, 0::smallint)) as n
+    from unnest(array_positions(b_unmarked, 0)) as n
     where coalesce(b_entered[n], b_entered[1]);
   end if;
 

@@ -6,6 +6,8 @@ import { availableOf, type Totals } from "./totals.ts";
 /** A locked row of the projection. */
 export interface Shard extends Totals {
   index: number;
+  /** Where PostgreSQL keeps it: its `ctid`. */
+  row: string;
   sweptMinor: bigint;
   unmarked: number;
   /** Entries that this batch has added. */

@@ -72,7 +72,7 @@ export interface Locked {
   heads: Map<number, ChainHead>;
   recordedAt: string;
   outbox: boolean;
-  /** The requests whose keys have been used before. */
+  /** The requests whose keys have been used before, if only by another tenant. */
   repeated: Request[];
 }
 
@@ -88,18 +88,20 @@ interface LockResult {
   members: Membership[] | null;
   shards: string | null;
   frozenIds: number[];
-  usedKeys: number[];
+  usedKeys: string[];
   recordedAt: string;
 }
 
 const LOCK_LEDGER = {
   name: "lock_ledger",
-  text: "select tallyhook.lock_ledger($1, $2, $3, $4, $5, $6, $7, $8, $9) as locked",
+  text: `select heads, members, locked as shards, frozen_ids as "frozenIds",
+      used_keys as "usedKeys", stamp as "recordedAt"
+    from tallyhook.lock_ledger($1, $2, $3, $4, $5, $6, $7, $8)`,
 };
 
 export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): Promise<Locked> {
   const { shardsIfMissing, wholePools, requests } = options;
-  const [row] = await tx.query<{ locked: LockResult }>(LOCK_LEDGER, [
+  const [row] = await tx.query<LockResult>(LOCK_LEDGER, [
     [...needs.chains],
     textArray(needs.accounts.map(({ tenant }) => tenant)),
     textArray(needs.accounts.map(({ code }) => code)),
@@ -107,17 +109,17 @@ export async function lockLedger(tx: Sql, needs: Needs, options: LockOptions): P
     textArray(needs.accounts.map(({ chains }) => `{${chains.join()}}`)),
     shardsIfMissing ? needs.accounts.map(({ code }) => shardsIfMissing(code)) : [],
     wholePools,
-    textArray(requests.map(({ tenant }) => tenant)),
     textArray(requests.map(({ key }) => key)),
   ]);
-  const { heads, usedKeys, recordedAt } = row!.locked;
+  const { heads, usedKeys, recordedAt } = row!;
+  const used = new Set(usedKeys);
   return {
     needs,
-    accounts: readAccounts(row!.locked, needs),
+    accounts: readAccounts(row!, needs),
     heads: new Map(heads?.map((head) => [head.chain, head])),
     recordedAt,
     outbox: heads?.some((head) => head.outbox) ?? false,
-    repeated: usedKeys.map((place) => requests[place - 1]!),
+    repeated: requests.filter(({ key }) => used.has(key)),
   };
 }
 
@@ -127,7 +129,7 @@ function readAccounts({ shards, members, frozenIds }: LockResult, needs: Needs):
   const groups = new Map<number, FloorGroup>();
   const membersById = new Map(members?.map((member) => [member.id, member]));
   const frozen = new Set(frozenIds);
-  for (const row of shards?.split(",") ?? []) {
+  for (const row of shards?.split(";") ?? []) {
     const cells = row.split(" ");
     // Members of floor groups come after the needs in the list that this place counts along.
     const need = needs.accounts[Number(cells[0]) - 1];
@@ -165,6 +167,7 @@ function readShard(cells: string[]): Shard {
     pendingDebits: minor(cells[8]!),
     pendingCredits: minor(cells[9]!),
     sweptMinor: minor(cells[10]!),
+    row: cells[11]!,
     entered: 0,
   };
 }

@@ -1,6 +1,14 @@
 import { sum } from "../money/amounts.ts";
 import type { Sql } from "../platform/database.ts";
-import { binaryArray, digests, onceIfSame, plainArray, textArray } from "../platform/columns.ts";
+import {
+  bigintArray,
+  binaryArray,
+  digests,
+  integerArray,
+  onceIfSame,
+  plainArray,
+  textArray,
+} from "../platform/columns.ts";
 import type { ChainHead } from "./chain.ts";
 import { type Account, isPool, isWhole, type Shard, shareOf, sweep } from "./floors.ts";
 import { newId } from "./ids.ts";
@@ -23,13 +31,13 @@ export interface NewAnswer {
   transactions: Transaction[];
 }
 
-// The first slice is small, so that the database is soon busy. Deciding is quicker than storing, so
-// the next can be larger, which spreads a statement's cost.
-const SLICE_SIZE_FIRST = 150;
-const SLICE_GROWTH = 2;
-const SLICE_SIZE_MAX = 750;
+// The first slice is small, so that the database is soon busy. Deciding is a little quicker than
+// storing, so the next can be a little larger, which spreads a statement's cost.
+const SLICE_SIZE_FIRST = 200;
+const SLICE_GROWTH = 1.25;
+const SLICE_SIZE_MAX = 1000;
 const RESPONSES_PER_ROW = 16;
-const PARAMETER_COUNT = 56;
+const PARAMETER_COUNT = 57;
 const placeholders = Array.from({ length: PARAMETER_COUNT }, (_, index) => `$${index + 1}`);
 const WRITE_LEDGER = {
   name: "write_ledger",
@@ -55,7 +63,7 @@ export async function decideAndWrite<Item>(
         const answer = decide(item);
         if (answer) answers.push(answer);
       }
-      size = Math.min(size * SLICE_GROWTH, SLICE_SIZE_MAX);
+      size = Math.min(Math.round(size * SLICE_GROWTH), SLICE_SIZE_MAX);
       const sealed = journal.takeSealed();
       const ending = start >= items.length && journal.heads.size > 0;
       if (sealed.length + answers.length === 0 && !ending) continue;
@@ -83,11 +91,11 @@ function transactionColumns(rows: Transaction[]) {
   const lags = rows.map((row) => lagBetween(row.recordedAt, row.effectiveAt));
   return [
     plainArray(rows.map((row) => row.id)),
-    plainArray(rows.map((row) => row.chain)),
+    integerArray(rows.map((row) => row.chain)),
     plainArray(rows.map((row) => row.sequence)),
     plainArray(lags.some((lag) => lag > 0) ? rows.map((row) => row.effectiveAt) : []),
     plainArray(onceIfSame(lags)),
-    plainArray(rows.map((row) => row.entries.length)),
+    integerArray(rows.map((row) => row.entries.length)),
     plainArray(onceIfSame(rows.map((row) => row.booked))),
     plainArray(onceIfSame(rows.map((row) => row.closesHold))),
     plainArray(onceIfSame(rows.map((row) => row.phase))),
@@ -118,13 +126,13 @@ function entryColumns(sealed: Transaction[], journal: Journal) {
     }
   }
   return [
-    plainArray(rows.map(({ header }) => header)),
-    plainArray(rows.map(({ position }) => position)),
-    plainArray(rows.map(({ id }) => id)),
-    plainArray(rows.map(({ shard }) => shard)),
+    integerArray(rows.map(({ header }) => header)),
+    integerArray(rows.map(({ position }) => position)),
+    integerArray(rows.map(({ id }) => id)),
+    integerArray(rows.map(({ shard }) => shard)),
     plainArray(onceIfSame(rows.map(({ entry }) => entry.kind))),
     textArray(onceIfSame(rows.map(({ entry }) => entry.currency))),
-    plainArray(rows.map(({ entry }) => entry.debitMinor)),
+    bigintArray(rows.map(({ entry }) => entry.debitMinor)),
   ];
 }
 
@@ -138,14 +146,15 @@ function balanceColumns(accounts: Account[]) {
     }
   }
   return [
-    plainArray(rows.map(({ id }) => id)),
-    plainArray(rows.map(({ shard }) => shard.index)),
-    plainArray(rows.map(({ shard }) => shard.debits)),
-    plainArray(rows.map(({ shard }) => shard.credits)),
+    textArray(rows.map(({ shard }) => shard.row)),
+    integerArray(rows.map(({ id }) => id)),
+    integerArray(rows.map(({ shard }) => shard.index)),
+    bigintArray(rows.map(({ shard }) => shard.debits)),
+    bigintArray(rows.map(({ shard }) => shard.credits)),
     plainArray(onceIfSame(rows.map(({ shard }) => shard.pendingDebits))),
     plainArray(onceIfSame(rows.map(({ shard }) => shard.pendingCredits))),
     plainArray(onceIfSame(rows.map(({ shard }) => shard.sweptMinor))),
-    plainArray(rows.map(({ shard }) => unmarkedAfter(shard))),
+    integerArray(rows.map(({ shard }) => unmarkedAfter(shard))),
     plainArray(onceIfSame(rows.map(({ shard }) => shard.entered > 0))),
   ];
 }
@@ -198,7 +207,7 @@ function answerColumns(answers: NewAnswer[]) {
     plainArray(onceIfSame(answers.map(({ status }) => status))),
     digests(answers.map(({ fingerprint }) => fingerprint)),
     textArray(answers.map(({ body, transactions }) => (transactions[0] ? null : body))),
-    plainArray(counts.map((count) => (next += count) - count)),
+    integerArray(counts.map((count) => (next += count) - count)),
     plainArray(onceIfSame(counts)),
     RESPONSES_PER_ROW,
     plainArray(stored.map(newId)),

@@ -18,23 +18,44 @@ export function textArray(values: (string | null)[]): string | Buffer {
   return plain ? `{"${values.join('","')}"}` : binaryArray("text", values);
 }
 
-const TEXT_TYPE = 25;
-const BYTEA_TYPE = 17;
+const TYPE_IDS = { bytea: 17, bigint: 20, integer: 23, text: 25 };
 const HEADER_BYTES = 20;
+
+/** An array in PostgreSQL's binary form, with room for its elements, each after its length. */
+function startArray(type: keyof typeof TYPE_IDS, length: number, valueBytes: number): Buffer {
+  const bytes = Buffer.allocUnsafe(HEADER_BYTES + 4 * length + valueBytes);
+  // Dimensions, may have nulls, type, length and first index.
+  [1, 1, TYPE_IDS[type], length, 1].forEach((word, index) => bytes.writeInt32BE(word, 4 * index));
+  return bytes;
+}
 
 /** For long values, as `text[]` or `bytea[]`. The binary form needs no escaping and no parsing. */
 export function binaryArray(type: "text" | "bytea", values: (string | Buffer | null)[]): Buffer {
-  let size = HEADER_BYTES;
-  for (const value of values) size += 4 + (value === null ? 0 : Buffer.byteLength(value));
-  const bytes = Buffer.allocUnsafe(size);
-  // Dimensions, may have nulls, type, length and first index.
-  const header = [1, 1, type === "text" ? TEXT_TYPE : BYTEA_TYPE, values.length, 1];
-  let at = header.reduce((place, word) => bytes.writeInt32BE(word, place), 0);
+  let size = 0;
+  for (const value of values) size += value === null ? 0 : Buffer.byteLength(value);
+  const bytes = startArray(type, values.length, size);
+  let at = HEADER_BYTES;
   for (const value of values) {
     const length =
       typeof value === "string" ? bytes.write(value, at + 4) : value?.copy(bytes, at + 4);
     at = bytes.writeInt32BE(length ?? -1, at) + (length ?? 0);
   }
+  return bytes;
+}
+
+/** As `integer[]`. The server reads the binary form faster than digits. */
+export function integerArray(values: number[]): Buffer {
+  const bytes = startArray("integer", values.length, 4 * values.length);
+  let at = HEADER_BYTES;
+  for (const value of values) at = bytes.writeInt32BE(value, bytes.writeInt32BE(4, at));
+  return bytes;
+}
+
+/** As `bigint[]`. */
+export function bigintArray(values: bigint[]): Buffer {
+  const bytes = startArray("bigint", values.length, 8 * values.length);
+  let at = HEADER_BYTES;
+  for (const value of values) at = bytes.writeBigInt64BE(value, bytes.writeInt32BE(8, at));
   return bytes;
 }
 

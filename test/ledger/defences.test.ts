@@ -37,6 +37,16 @@ function entries(sequence, legs, first = 0) {
 const whole = (legs, count = legs.length, sequence = 99, more = {}) =>
   `with header as (${header(sequence, count, more)}) ${entries(sequence, legs)}`;
 const balanced = [[5], [-5]];
+const four = [...balanced, ...balanced];
+
+/** One statement, of headers by sequence and count, and of entries by sequence. */
+function several(counts, legs) {
+  const rows = (inserts) =>
+    inserts.map((text, n) => (n === 0 ? text : text.split("values")[1])).join();
+  const headers = Object.entries(counts).map(([sequence, count]) => header(sequence, count));
+  const added = Object.entries(legs).map(([sequence, own]) => entries(sequence, own));
+  return `with headers as (${rows(headers)}) ${rows(added)}`;
+}
 
 const refusedSql = {
   "an unbalanced transaction": whole([[5], [-4]]),
@@ -52,6 +62,16 @@ const refusedSql = {
   "fewer entries than the header says": whole(balanced, 4),
   "an empty transaction": header(99, 0),
   "entries with no transaction": entries(99, balanced),
+  "an empty transaction between two whole ones": several(
+    { 97: 2, 98: 0, 99: 2 },
+    { 97: balanced, 99: balanced },
+  ),
+  "entries with no transaction between two whole ones": several(
+    { 97: 2, 99: 2 },
+    { 97: balanced, 98: balanced, 99: balanced },
+  ),
+  "two transactions with each other's count": several({ 98: 2, 99: 4 }, { 98: four, 99: balanced }),
+  "two that balance only together": several({ 98: 2, 99: 2 }, { 98: [[5], [-4]], 99: [[4], [-5]] }),
   "balanced entries after an old transaction's": entries(old.sequence, balanced, 2),
   "balanced entries before an old transaction's": entries(old.sequence, balanced, -2),
   "an altered entry": "update tallyhook.entries set debit_minor = debit_minor * 2",
@@ -67,6 +87,7 @@ for (const [name, text] of Object.entries(refusedSql)) {
 }
 
 test("raw SQL can commit a whole transaction, but cannot close a hold twice", async () => {
+  await db.query(several({ 998: 2, 999: 4 }, { 998: balanced, 999: four }));
   const closing = { holdId: `'${old.id}'`, closes: true };
   await db.query(whole(balanced, 2, 1000, closing));
   await assert.rejects(db.query(whole(balanced, 2, 1001, closing)), {

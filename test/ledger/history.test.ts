@@ -110,12 +110,17 @@ test("so they do through PgBouncer in transaction mode", needsPgBouncer, () =>
 
 test("the checker fails when the lock on balances is taken out", needsPostgres, async () => {
   const { db, url } = await testDatabase();
-  const [{ text }] = await db.query(
-    "select pg_get_functiondef('tallyhook.lock_ledger'::regproc) as text",
-  );
-  const unlocked = text.replace("order by shard for no key update", "order by shard");
-  assert.notEqual(unlocked, text);
-  await db.query(unlocked);
+  for (const [name, guard, without] of [
+    ["lock_ledger", "order by shard for no key update", "order by shard"],
+    // This would notice the missing lock first.
+    ["write_ledger", "updated <> cardinality(b_row)", "false"],
+  ]) {
+    const [{ text }] = await db.query("select pg_get_functiondef($1::regproc) as text", [
+      `tallyhook.${name}`,
+    ]);
+    assert.ok(text.includes(guard));
+    await db.query(text.replace(guard, without));
+  }
   // Without the lock there may be deadlocks too, which need not take a second each.
   await db.query(`alter database ${new URL(url).pathname.slice(1)} set deadlock_timeout = '20ms'`);
   const history = await makeHistory(db, url);

@@ -138,3 +138,29 @@ test("a posting in the caller's transaction stands or falls with it", needsPostg
     assert.equal(await available(A), expected);
   }
 });
+
+test("a used key is found wherever it sorts in a bulk, and only for its tenant", async () => {
+  const [mine, theirs] = [await openBooks(db, { [A]: 0 }), await openBooks(db, { [A]: 0 })];
+  async function replays({ ledger, tenant }, keys) {
+    const commands = keys.map((key) => ({ key: `~${key}`, ...payIn(1) }));
+    return (await ledger.writeMany({ tenant }, commands)).map(({ replayed }) => replayed);
+  }
+  await replays(mine, ["M", "m"]);
+  assert.deepEqual(await replays(mine, ["x", "m", "y"]), [false, true, false]);
+  assert.deepEqual(await replays(mine, ["a", "m", "B"]), [false, true, false]);
+  assert.deepEqual(await replays(mine, ["b", "M", "A"]), [false, true, false]);
+  assert.deepEqual(await replays(theirs, ["M", "m"]), [false, false]);
+  assert.equal(await mine.available(A), "8");
+});
+
+test("a balance that changed after it was locked is not overwritten", async () => {
+  const { ledger, tenant, available } = await openBooks(db, { [A]: 10 });
+  const command = { type: "transfer", entries: move(A, BANK, 7) };
+  const overlapping = db.transaction((tx) =>
+    Promise.all(
+      ["a", "b"].map((key) => ledger.writeAllIn(tx, [{ caller: { tenant, key }, command }])),
+    ),
+  );
+  await assert.rejects(overlapping, /a balance changed/);
+  assert.equal(await available(A), "10");
+});
