@@ -67,7 +67,7 @@ export async function openMarketplace(postgres, name, size) {
   writeGoLiveFiles(folder, size / 5);
   const { secret: key } = await createKey(service.db, { tenant: "default", role: "admin" });
   const close = () => server.close().then(() => service.close());
-  return { service, env, folder, url, key, charge: charges.at(-1), settle, close };
+  return { service, env, folder, url, key, charges, settle, close };
 }
 
 async function takePayments({ inbox }, size) {

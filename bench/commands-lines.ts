@@ -80,13 +80,13 @@ const COMMANDS = [
   "events purge --before NOW",
 ];
 
-export async function commandsOn({ service: { db, ledger, config }, charge }) {
+export async function commandsOn({ service: { db, ledger, config }, charges }) {
   const open = await listBreaks(db, { kinds: ["unmatched_line"], limit: 1000 });
   const values = {
     DAY,
     NOW: new Date().toISOString(),
-    CHARGE: charge.id,
-    EVENT: charge.event,
+    CHARGE: charges[0].id,
+    EVENT: charges[0].event,
     IMPORT: (await listImports(db, "default", { limit: 1 })).data[0].id,
     BREAK: open.data[0].id,
     BREAKS: open.data.map(({ id }) => id),

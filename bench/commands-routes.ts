@@ -71,7 +71,7 @@ async function operatorRoutes(books, call) {
   const second = callerOf({ ...books, key: secret });
   const values = {
     source: "stripe",
-    event_id: books.charge.event,
+    event_id: books.charges[0].event,
     breaks: await firstOf("/v1/breaks?kind=unmatched_line"),
     imports: await firstOf("/v1/imports"),
     actions: await firstOf("/v1/actions"),
@@ -97,7 +97,10 @@ async function operatorRoutes(books, call) {
     route("GET", "/v1/transactions/{id}/proof"),
     route("GET", "/v1/inbox/{source}/events/{event_id}"),
     route("POST", "/v1/inbox/{source}/events/{event_id}/retry"),
-    route("POST", "/v1/inbox/{source}/events/{event_id}/purge"),
+    [
+      "POST /v1/inbox/{source}/events/{event_id}/purge",
+      (n) => call("POST", `/v1/inbox/stripe/events/${String(books.charges[n + 1].event)}/purge`),
+    ],
     route("POST", "/v1/inbox/retry"),
     route("POST", "/v1/inbox/{source}/pause"),
     route("POST", "/v1/inbox/{source}/resume"),
