@@ -88,7 +88,10 @@ function booksOf(
 const lastWrites = new WeakMap<pg.ClientBase, Promise<unknown>>();
 
 /** Calls on one connection share its locks, so two that overlapped could spend the same money. */
-function inTurn(client: pg.PoolClient | pg.Client, write: () => Promise<Answer>): Promise<Answer> {
+async function inTurn(client: pg.PoolClient | pg.Client, write: () => Promise<Answer>) {
+  if (typeof client?.query !== "function") {
+    throw new Refusal("no_transaction", "Pass one `pg` client on which BEGIN has run.");
+  }
   // On the caller's connection, since the embedded database would make ours wait for its commit.
   const checked = () => pendingMigrations(sqlOn(client)).then(write);
   const answer = (lastWrites.get(client) ?? Promise.resolve()).then(checked, checked);

@@ -56,6 +56,7 @@ test(
     await client.query("create table orders (id text)");
     const pay = () => books.within(client).transfer("order", { entries: entries(BANK, ANN, 5) });
     await assert.rejects(pay(), { code: "no_transaction" });
+    await assert.rejects(books.within(undefined).void("none", "none"), { code: "no_transaction" });
 
     const endings = [
       { end: "rollback", balance: "0", orders: 0 },
