@@ -60,6 +60,7 @@ function checked(provider: Provider): Provider {
   return {
     acknowledgement: provider.acknowledgement,
     historyDays: provider.historyDays,
+    leadDays: provider.leadDays,
     fetch: provider.fetch?.bind(provider),
     backfill: provider.backfill?.bind(provider),
     async receive(request) {

@@ -51,6 +51,8 @@ export interface Provider {
   backfill?(since: Date): AsyncIterable<Fetched>;
   /** How far back the provider lists events, where that is soon enough to matter. */
   historyDays?: number;
+  /** How long before `start_at` the first backfill begins, where only events tell what is old. */
+  leadDays?: number;
 }
 
 /** The default export of a user's own module, which `provider: module` names. */

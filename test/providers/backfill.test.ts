@@ -10,8 +10,10 @@ import { runCli } from "../support/cli.ts";
 import { scratchFolder } from "../support/servers.ts";
 import { startTestService } from "../support/service.ts";
 import { startMockApi, status } from "./mock-api.ts";
+import { simulate } from "./simulation.ts";
+import { gocardless } from "./simulators/gocardless.ts";
 import { stripe } from "./simulators/stripe.ts";
-import { DAY_MS, HOUR_MS, stepsOf, story } from "./stories.ts";
+import { DAY_MS, HOUR_MS, payoutOf, stepsOf, story } from "./stories.ts";
 
 const account = { events: [], payouts: [] };
 let fault = (_url) => undefined;
@@ -72,6 +74,25 @@ test("a source with a start is filled from then on, and books nothing older", as
   paidAt(hoursAgo(15.5), hoursAgo(14));
   await run("started", hoursAgo(0));
   assert.equal(await clearingOf("started"), 100n);
+});
+
+test("GoCardless's first run finds out that a refund in the first payout is old", async (t) => {
+  const world = await simulate(gocardless);
+  t.after(world.api.close);
+  const told = story("refunded");
+  world.happen(told);
+  world.payOut(payoutOf("1", stepsOf(told), told.atMs + 4 * DAY_MS));
+  const start_at = new Date(told.atMs + 3 * DAY_MS).toISOString();
+  const live = await startTestService({ sources: { debits: { ...world.settings, start_at } } });
+  const own = live.service.inbox;
+  await backfillOrReport(own, own.context.opened.get("debits"), hoursAgo(0));
+  await live.settled();
+  const accounts = Object.keys(await live.balances());
+  assert.ok(accounts.includes("asset:transit:debits EUR"), accounts.join());
+  assert.deepEqual(
+    accounts.filter((name) => name.startsWith("liability")),
+    [],
+  );
 });
 
 test("a run that fails part-way keeps its cursor, is a notice, then pages, then heals", async () => {

@@ -19,6 +19,7 @@ export interface BackfillSummary {
 }
 
 const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
 /** Providers list some events late, and their clocks are not ours. */
 const OVERLAP_MS = HOUR_MS;
 /** Webhooks still arrive meanwhile, so a short outage wakes nobody. */
@@ -40,14 +41,14 @@ export async function backfill(
     throw new Refusal("no_backfill", `The source ${source.name} cannot be backfilled: ${why}.`);
   }
   const { db } = inbox.context;
-  const through = await cursorOf(db, source, now);
+  const through = await cursorOf(db, { source, provider }, now);
   const from = since ?? new Date(through.getTime() - OVERLAP_MS);
   const summary: BackfillSummary = { source: source.name, since: from.toISOString(), listed: 0 };
   for await (const fetched of provider.backfill(from)) {
     await inbox.accept(source, fetched);
     summary.listed += "deliveries" in fetched ? fetched.deliveries.length : 1;
   }
-  const oldest = new Date(now.getTime() - (provider.historyDays ?? Infinity) * 24 * HOUR_MS);
+  const oldest = new Date(now.getTime() - (provider.historyDays ?? Infinity) * DAY_MS);
   if (from < oldest) summary.gap_until = oldest.toISOString();
 
   // Lists come newest first, so only a whole run that reaches back to the cursor may move it.
@@ -72,7 +73,7 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
   } catch (error) {
     const { name } = open.source;
     log.warn({ err: error, source: name }, "the backfill failed");
-    const through = await cursorOf(db, open.source, now);
+    const through = await cursorOf(db, open, now);
     await openBreaks(db, [
       {
         ...failureKey(open.source),
@@ -85,9 +86,10 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
 }
 
 /** A new source starts at its `start_at`, or now: booking its history is somebody's decision. */
-async function cursorOf(db: Sql, settings: ProviderSource, now: Date): Promise<Date> {
-  const source = settings.name;
-  const first = new Date(Math.min(startOf(settings) ?? Infinity, now.getTime()));
+async function cursorOf(db: Sql, open: OpenSource, now: Date): Promise<Date> {
+  const source = open.source.name;
+  const leadMs = (open.provider.leadDays ?? 0) * DAY_MS;
+  const first = new Date(Math.min((startOf(open.source) ?? Infinity) - leadMs, now.getTime()));
   const [cursor] = await db.orm
     .insert(backfillCursors)
     .values({ source, through: first.toISOString() })

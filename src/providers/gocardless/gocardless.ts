@@ -20,6 +20,8 @@ export function gocardless(settings: GocardlessSettings): Provider {
     read: (body) => read(parseJson(body), settings),
     readReport: (file) => readGocardlessReport(file, settings),
     ...gocardlessApi(settings),
+    // A payout does not date its refunds and chargebacks, so an old one would pass for new.
+    leadDays: 45,
   };
 }
 
