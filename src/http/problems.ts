@@ -40,6 +40,9 @@ export function asRefusal(error: FastifyError): Refusal | undefined {
     const message = status === 415 ? "Send `Content-Type: application/json`." : error.message;
     return new Refusal(CODES_BY_STATUS[status] ?? "invalid_request", message, { status });
   }
+  if (error.code === "ECONNRESET" && error.message === "aborted") {
+    return new Refusal("invalid_request", "The request ended before its body did.");
+  }
   if (!isOutage(error)) return undefined;
   const message = "The database is away or busy. Send the same request again shortly.";
   return new Refusal("unavailable", message, { status: 503 });

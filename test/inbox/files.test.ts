@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { request } from "node:http";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { findMovementDrift } from "../../src/movements/drift.ts";
 import { findSettlement } from "../../src/movements/trace.ts";
@@ -158,4 +160,17 @@ test("a refund row with no payment is not booked beside the running total that t
   }
   const { payouts } = await findSettlement(service.db, ["stripe"], ["po_1"]);
   assert.deepEqual([payouts[0].amountMinor, payouts[0].arrivalDate], [1900n, date]);
+});
+
+test("an upload that its sender breaks off stores nothing, and is no fault of ours", async (t) => {
+  const { service, url, key, call } = await startTestService(stripeConfig());
+  const errors = t.mock.method(service.log, "error");
+  const headers = { authorization: `Bearer ${key}`, "content-length": 1000 };
+  const upload = request(`${url}/v1/files`, { method: "POST", headers }).on("error", () => {});
+  upload.write("half a file");
+  await sleep(300);
+  upload.destroy();
+  await sleep(300);
+  assert.deepEqual((await call("GET", "/v1/files")).body.data, []);
+  assert.equal(errors.mock.callCount(), 0);
 });
