@@ -365,7 +365,8 @@ begin
   end if;
 
   if cardinality(h_chain) > 0 then
-    -- A locked row stays where it was found, so no index is needed to find it again.
+    -- A locked row stays where it was found, so no index is needed to find it again. If an
+    -- application let go of the lock, another account's row may have taken its place.
     update tallyhook.balances
     set debits = b_debits[n], credits = b_credits[n],
       pending_debits = coalesce(b_pending_debits[n], b_pending_debits[1]),
@@ -374,7 +375,7 @@ begin
       recorded_at =
         greatest(recorded_at, case when coalesce(b_entered[n], b_entered[1]) then stamp end)
     from generate_series(1, cardinality(b_row)) as n
-    where ctid = b_row[n];
+    where ctid = b_row[n] and (account_id, shard) is not distinct from (b_account_id[n], b_shard[n]);
     get diagnostics updated = row_count;
     if updated <> cardinality(b_row) then
       raise exception 'a balance changed between its locking and its posting';
@@ -626,5 +627,6 @@ begin
   end loop;
 end $$;
 
+alter function tallyhook.write_ledger set enable_tidscan = on;
 alter function tallyhook.check_entries set search_path = pg_catalog, pg_temp;
 alter function tallyhook.check_transactions set search_path = pg_catalog, pg_temp;

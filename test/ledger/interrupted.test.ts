@@ -47,3 +47,35 @@ for (const [type, body] of Object.entries(commands)) {
     assert.notDeepEqual(await contents(), before);
   });
 }
+
+test("a posting that lost its lock cannot write over another account", needsPostgres, async (t) => {
+  const B = "liability:b";
+  const { ledger, tenant, available } = await openBooks(db, { [A]: 5, [B]: 9 });
+  const rowOf = async (code) =>
+    (
+      await db.query(
+        `select balances.ctid::text as row from tallyhook.balances
+         join tallyhook.accounts on id = account_id where (tenant, code) = ($1, $2)`,
+        [tenant, code],
+      )
+    )[0].row;
+  const [mine, theirs] = [await rowOf(A), await rowOf(B)];
+  const client = new pg.Client(url);
+  await client.connect();
+  t.after(() => client.end());
+  const query = client.query.bind(client);
+  // As if a vacuum had given the row's place to another.
+  t.mock.method(client, "query", (statement) => {
+    const swap = (value) => (typeof value === "string" ? value.replace(mine, theirs) : value);
+    return query({ ...statement, values: statement.values?.map(swap) });
+  });
+  await query("begin");
+  const write = ledger.writeIn(
+    client,
+    { tenant, key: "k" },
+    { type: "transfer", ...commands.transfer },
+  );
+  await assert.rejects(write, /a balance changed/);
+  await query("commit");
+  assert.equal(await available(B), "9");
+});
