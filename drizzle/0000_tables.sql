@@ -170,6 +170,7 @@ CREATE TABLE "tallyhook"."volume_cursors" (
 --> statement-breakpoint
 CREATE TABLE "tallyhook"."backfill_cursors" (
 	"source" text PRIMARY KEY NOT NULL,
+	"since" timestamp with time zone NOT NULL,
 	"through" timestamp with time zone NOT NULL
 );
 --> statement-breakpoint

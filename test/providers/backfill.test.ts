@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { stringify } from "yaml";
-import { backfillOrReport } from "../../src/inbox/backfill/backfill.ts";
+import { backfill, backfillOrReport } from "../../src/inbox/backfill/backfill.ts";
 import { getBytes } from "../../src/providers/api.ts";
 import { backfillDuties } from "../../src/worker/backfill-duties.ts";
 import { runCli } from "../support/cli.ts";
@@ -27,6 +27,7 @@ const sources = {
   cursor: settings,
   failing: settings,
   gap: settings,
+  late: settings,
   manual: settings,
   started: { ...settings, start_at: new Date(Date.now() - 15 * HOUR_MS).toISOString() },
   keyless: { ...settings, api_key: undefined },
@@ -56,7 +57,7 @@ test("each source that lists events has a duty", () => {
   const names = backfillDuties(app.service).map(({ name }) => name);
   assert.deepEqual(
     names,
-    ["cursor", "failing", "gap", "manual", "started"].map((name) => `backfill:${name}`),
+    ["cursor", "failing", "gap", "late", "manual", "started"].map((name) => `backfill:${name}`),
   );
 });
 
@@ -93,6 +94,34 @@ test("GoCardless's first run finds out that a refund in the first payout is old"
     accounts.filter((name) => name.startsWith("liability")),
     [],
   );
+});
+
+test("a start that is set late is filled from then on", async () => {
+  paidAt(hoursAgo(14));
+  await run("late", hoursAgo(10));
+  assert.equal(await clearingOf("late"), undefined);
+  const { source, provider } = inbox.context.opened.get("late");
+  const moved = { provider, source: { ...source, start_at: hoursAgo(15).toISOString() } };
+  await backfillOrReport(inbox, moved, hoursAgo(9));
+  assert.equal(await clearingOf("late"), 100n);
+  assert.equal((await backfill(inbox, moved, hoursAgo(8))).since, hoursAgo(10).toISOString());
+});
+
+test("a failure to fetch what lies before the start pages only after the start", async (t) => {
+  const refusing = await startMockApi(() => status(401));
+  t.after(refusing.close);
+  const debits = {
+    ...gocardless.settings(refusing.url, gocardless.secrets),
+    start_at: hoursAgo(2).toISOString(),
+  };
+  const live = await startTestService({ sources: { debits } });
+  const own = live.service.inbox;
+  const severities = [];
+  for (const now of [hoursAgo(50), hoursAgo(0)]) {
+    await backfillOrReport(own, own.context.opened.get("debits"), now);
+    severities.push((await live.breaks())[0].severity);
+  }
+  assert.deepEqual(severities, ["notice", "page"]);
 });
 
 test("a run that fails part-way keeps its cursor, is a notice, then pages, then heals", async () => {

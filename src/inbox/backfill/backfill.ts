@@ -1,4 +1,4 @@
-import { and, eq, lt } from "drizzle-orm";
+import { and, between, eq, sql } from "drizzle-orm";
 import { closeBreaks, openBreaks } from "../../breaks/breaks.ts";
 import type { Sql } from "../../platform/database.ts";
 import { describeError } from "../../platform/log.ts";
@@ -60,7 +60,8 @@ export async function backfill(
     await tx.orm
       .update(backfillCursors)
       .set({ through: now.toISOString() })
-      .where(and(eq(name, source.name), lt(cursor, now.toISOString())));
+      // Another process may have moved it on meanwhile, or back.
+      .where(and(eq(name, source.name), between(cursor, through.toISOString(), now.toISOString())));
   });
   return summary;
 }
@@ -74,10 +75,11 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
     const { name } = open.source;
     log.warn({ err: error, source: name }, "the backfill failed");
     const through = await cursorOf(db, open, now);
+    const behindMs = now.getTime() - Math.max(through.getTime(), startOf(open.source) ?? 0);
     await openBreaks(db, [
       {
         ...failureKey(open.source),
-        severity: now.getTime() - through.getTime() > PAGE_AFTER_MS ? "page" : "notice",
+        severity: behindMs > PAGE_AFTER_MS ? "page" : "notice",
         summary: `The backfill of ${name} is failing: ${describeError(error)}`,
         evidence: { complete_through: through.toISOString() },
       },
@@ -85,15 +87,26 @@ export async function backfillOrReport(inbox: Inbox, open: OpenSource, now: Date
   }
 }
 
-/** A new source starts at its `start_at`, or now: booking its history is somebody's decision. */
+/**
+ * A new source starts at its `start_at`, or now: booking its history is somebody's decision. When
+ * `start_at` is set or moved to before what has been fetched, it starts again from there.
+ */
 async function cursorOf(db: Sql, open: OpenSource, now: Date): Promise<Date> {
   const source = open.source.name;
-  const leadMs = (open.provider.leadDays ?? 0) * DAY_MS;
-  const first = new Date(Math.min((startOf(open.source) ?? Infinity) - leadMs, now.getTime()));
+  const leadMs = Math.max(open.provider.leadDays ?? 0, 0) * DAY_MS;
+  const startMs = (startOf(open.source) ?? Infinity) - leadMs;
+  const first = new Date(Math.min(startMs, now.getTime())).toISOString();
+  const { since, through } = backfillCursors;
   const [cursor] = await db.orm
     .insert(backfillCursors)
-    .values({ source, through: first.toISOString() })
-    .onConflictDoUpdate({ target: backfillCursors.source, set: { source } })
+    .values({ source, since: first, through: first })
+    .onConflictDoUpdate({
+      target: backfillCursors.source,
+      set: {
+        since: sql`least(${since}, excluded.since)`,
+        through: sql`case when excluded.since < ${since} then excluded.since else ${through} end`,
+      },
+    })
     .returning();
   return new Date(cursor!.through);
 }
