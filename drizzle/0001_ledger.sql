@@ -63,33 +63,29 @@ create trigger append_only before update of chain or delete or truncate on tally
   for each statement execute function tallyhook.refuse_change();
 
 -- A transaction and all its entries arrive in one statement. An old transaction's positions are
--- taken, so a statement that must supply every position from 0 cannot extend it. A statement
--- leaves no gap in a chain, so both checks read one range of each.
+-- taken, so a statement that must supply every position from 0 cannot extend it.
 create function tallyhook.check_entries() returns trigger language plpgsql as $$
 declare
   faulty boolean;
   converts boolean;
 begin
   select
-    bool_or(broken or last - first + 1 <> cardinality(entry_counts) or entry_counts <> array(
-      select entry_count from tallyhook.transactions
-      where chain = runs.chain and sequence between first and last order by sequence
-    )),
+    bool_or(
+      total <> 0 or posted <> 0 or first <> 0 or last <> entry_count - 1
+      or entry_count is distinct from (
+        select header.entry_count from tallyhook.transactions as header
+        where (header.chain, header.sequence) = (legs.chain, legs.sequence)
+      )
+    ),
     bool_or(mixed)
   into faulty, converts
   from (
-    select chain, min(sequence) as first, max(sequence) as last,
-      array_agg(entry_count order by sequence) as entry_counts,
-      bool_or(broken) as broken, bool_or(mixed) as mixed
-    from (
-      select chain, sequence, count(*)::smallint as entry_count,
-        min(position) <> 0 or max(position) <> count(*) - 1 or sum(debit_minor) <> 0
-          or coalesce(sum(debit_minor) filter (where kind = 'post'), 0) <> 0 as broken,
-        min(currency collate "C") <> max(currency collate "C") as mixed
-      from added group by chain, sequence
-    ) as legs
-    group by chain
-  ) as runs;
+    select chain, sequence, count(*) as entry_count, min(position) as first, max(position) as last,
+      sum(debit_minor) as total,
+      coalesce(sum(debit_minor) filter (where kind = 'post'), 0) as posted,
+      min(currency collate "C") <> max(currency collate "C") as mixed
+    from added group by chain, sequence
+  ) as legs;
   if converts and not faulty then
     faulty := exists (
       select from added
@@ -115,6 +111,7 @@ end $$;
 create trigger whole_and_balanced after insert on tallyhook.entries
   referencing new table as added for each statement execute function tallyhook.check_entries();
 
+-- A statement leaves no gap in a chain, so one range of each holds all its first entries.
 create function tallyhook.check_transactions() returns trigger language plpgsql as $$
 begin
   if exists (
