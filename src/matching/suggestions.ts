@@ -1,4 +1,5 @@
 import { abs } from "../money/amounts.ts";
+import { DAY_MS } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import { type Item, readItems } from "./items.ts";
 import { allKeys, type BankLine, readLines } from "./lines.ts";
@@ -7,7 +8,6 @@ import type { Sides } from "./sides.ts";
 
 const SUGGESTIONS_MAX = 3;
 const POOL_MAX = 1000;
-const DAY_MS = 86_400_000;
 
 export interface Suggestion {
   kind: Item["kind"];

@@ -1,4 +1,5 @@
 import { and, eq, sql } from "drizzle-orm";
+import { DAY_MS } from "../platform/calendar.ts";
 import type { Sql } from "../platform/database.ts";
 import { startOf } from "../platform/start.ts";
 import type { Telling } from "./apply.ts";
@@ -23,7 +24,6 @@ interface Untold {
 }
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 const FAMILIES_MAX = 10_000;
 /** The two share no link row, so without this each could miss the other. It comes before links. */
 const LOCK = "hashtext('tallyhook.stray_refunds'), hashtext($1)";

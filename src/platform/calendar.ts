@@ -2,8 +2,8 @@ import { z } from "zod";
 
 // Dates here are YYYY-MM-DD text, which sorts and compares as it is.
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 86_400_000;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 86_400_000;
 const [SUNDAY, MONDAY, THURSDAY, SATURDAY] = [0, 1, 4, 6];
 
 /** When a source does business, and how long its money may take. Days are business days. */

@@ -4,13 +4,13 @@ import type { AnchorSettings } from "../anchors/settings.ts";
 import type { Finding } from "../breaks/finding.ts";
 import { pageDirectly, resolveDirectly } from "../paging/direct.ts";
 import type { PagingContext } from "../paging/pagers.ts";
+import { HOUR_MS } from "../platform/calendar.ts";
 import type { Database } from "../platform/database.ts";
 import { describeError } from "../platform/log.ts";
 
 export type WatchContext = PagingContext & { db: Database; config: { anchors: AnchorSettings } };
 
 const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
 const KIND = "anchor_refused";
 
 /** The verifier's round. Call it every minute: it does what is due, and never rejects. */

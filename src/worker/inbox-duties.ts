@@ -1,9 +1,8 @@
 import { purgeEvents, purgeFiles } from "../inbox/events.ts";
 import { closeRecoveredOverdrafts } from "../movements/overdrafts.ts";
+import { DAY_MS } from "../platform/calendar.ts";
 import type { Service } from "../service/service.ts";
 import type { Duty } from "./duty.ts";
-
-const DAY_MS = 86_400_000;
 
 export function inboxDuties({ config, db, ledger }: Service): Duty[] {
   const purge = async (): Promise<void> => {

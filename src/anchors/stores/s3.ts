@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { type ListObjectVersionsCommandInput, S3, S3ServiceException } from "@aws-sdk/client-s3";
+import { DAY_MS } from "../../platform/calendar.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import type { S3Settings } from "../settings.ts";
 import {
@@ -12,7 +13,6 @@ import {
 } from "./store.ts";
 
 const TIMEOUT_MS = 15_000;
-const DAY_MS = 86_400_000;
 
 /**
  * Object Lock keeps a version, but lets a delete marker or a newer version be put on top of it. So

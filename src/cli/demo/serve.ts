@@ -1,13 +1,13 @@
 import { createKey } from "../../access/keys.ts";
 import { writeAnchor } from "../../anchors/seal.ts";
 import { checkNow } from "../../finance/overview/check-now.ts";
+import { DAY_MS } from "../../platform/calendar.ts";
 import type { Service } from "../../service/service.ts";
 import { ROLES, runRoles } from "../roles.ts";
 import * as day from "./day.ts";
 import { sendWebhooks, upload } from "./send.ts";
 import type { Stage } from "./stage.ts";
 
-const DAY_MS = 86_400_000;
 /** How many cashback payments the application made on each of the last fourteen days. */
 const CASHBACKS = [9, 14, 12, 17, 21, 8, 6, 15, 19, 18, 24, 16, 20, 11];
 

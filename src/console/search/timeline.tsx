@@ -1,5 +1,6 @@
 import type { ComponentChildren as Children } from "preact";
 import type { TransactionView } from "../../ledger/views.ts";
+import { DAY_MS } from "../../platform/calendar.ts";
 import type { Trail } from "../../service/trace.ts";
 import { addressOf, EventStatus, Payload } from "../events/event.tsx";
 import { Facts, Fold } from "../kit/layout.tsx";
@@ -8,7 +9,6 @@ import { Badge, href, inWords, Money, Time, Trace } from "../kit/text.tsx";
 import { Posting } from "./posting.tsx";
 
 const ROWS_SHOWN_MAX = 20;
-const DAY_MS = 86_400_000;
 /** A longer payload is left to the event's own page. */
 const PAYLOAD_LENGTH_MAX = 20_000;
 const PAYOUT_TONES = { paid: "good", pending: "warn", failed: "bad" } as const;

@@ -1,5 +1,6 @@
 import type { SQL } from "drizzle-orm";
 import { sum } from "../../money/amounts.ts";
+import { DAY_MS } from "../../platform/calendar.ts";
 import type { Cut } from "../close/periods.ts";
 import { type ItemPlace, itemPlace, itemsAt, pageOfItems, type Item, type Tally } from "./lists.ts";
 import { openBreaks } from "./open-breaks.ts";
@@ -14,7 +15,6 @@ const AGES = [
   { name: "61-90 days", daysMax: 90 },
   { name: "over 90 days", daysMax: Infinity },
 ];
-const DAY_MS = 86_400_000;
 
 export const breakAgeing = ageing({
   title: "Ageing of breaks",

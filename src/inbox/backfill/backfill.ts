@@ -1,5 +1,6 @@
 import { and, between, eq, sql } from "drizzle-orm";
 import { closeBreaks, openBreaks } from "../../breaks/breaks.ts";
+import { DAY_MS, HOUR_MS } from "../../platform/calendar.ts";
 import type { Sql } from "../../platform/database.ts";
 import { describeError } from "../../platform/log.ts";
 import { Refusal } from "../../platform/refusal.ts";
@@ -18,8 +19,6 @@ export interface BackfillSummary {
   gap_until?: string;
 }
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 /** Providers list some events late, and their clocks are not ours. */
 const OVERLAP_MS = HOUR_MS;
 /** Webhooks still arrive meanwhile, so a short outage wakes nobody. */

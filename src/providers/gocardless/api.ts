@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DAY_MS } from "../../platform/calendar.ts";
 import { Refusal } from "../../platform/refusal.ts";
 import { apiAddress, getJson } from "../api.ts";
 import { delivery, identifier, jsonBytes, parseJson, shaped, valueAt } from "../payload.ts";
@@ -13,7 +14,7 @@ export const API_URLS = {
 };
 const ITEMS_PER_DELIVERY = 500;
 /** How long after it was made a payout is watched for bouncing. */
-const BOUNCE_WINDOW_MS = 30 * 86_400_000;
+const BOUNCE_WINDOW_MS = 30 * DAY_MS;
 
 const entity = z.looseObject({ id: identifier });
 const page = z.looseObject({
