@@ -1,6 +1,6 @@
 import formbody from "@fastify/formbody";
 import multipart from "@fastify/multipart";
-import type { FastifyError, FastifyInstance } from "fastify";
+import type { FastifyError, FastifyInstance, FastifyRequest } from "fastify";
 import { Refusal } from "../platform/refusal.ts";
 import type { Service } from "../service/service.ts";
 import { SAFETY_HEADERS } from "./browser.ts";
@@ -23,7 +23,7 @@ const TITLES: Record<number, string> = {
 export async function addConsole(
   server: FastifyInstance,
   service: Service,
-  asRefusal: (error: FastifyError) => Refusal | undefined,
+  asRefusal: (error: FastifyError, request: FastifyRequest) => Refusal | undefined,
 ): Promise<void> {
   await server.register(async (app) => {
     const sections: Viewer["sections"] = [];
@@ -34,7 +34,7 @@ export async function addConsole(
     app.addHook("onRequest", async (_, reply) => void reply.headers(SAFETY_HEADERS));
 
     app.setErrorHandler((error: FastifyError, request, reply) => {
-      const refusal = asRefusal(error);
+      const refusal = asRefusal(error, request);
       const route = `${request.method} ${request.routeOptions.url}`;
       if (refusal === undefined) service.log.error({ err: error, route }, "request failed");
       const status = refusal?.status ?? 500;

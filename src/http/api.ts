@@ -36,7 +36,7 @@ export async function createApi({ db, log }: { db: Database; log: Logger }): Pro
   const warnOfOutage = occasionalWarning(log, "requests fail because the database is away or busy");
 
   function answerError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
-    const refusal = asRefusal(error);
+    const refusal = asRefusal(error, request);
     if (refusal !== undefined) {
       if (refusal.code === "unavailable") warnOfOutage(error);
       return sendProblem(reply, refusal);

@@ -1,4 +1,4 @@
-import type { FastifyError, FastifyReply } from "fastify";
+import type { FastifyError, FastifyReply, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { viewRefusal } from "../ledger/views.ts";
 import { isOutage } from "../platform/outage.ts";
@@ -25,7 +25,7 @@ const CODES_BY_STATUS: Record<number, string> = {
 };
 
 /** What the caller may be told about an error; undefined if it is a fault of ours. */
-export function asRefusal(error: FastifyError): Refusal | undefined {
+export function asRefusal(error: FastifyError, request: FastifyRequest): Refusal | undefined {
   if (error instanceof Refusal) return error;
   const issue = error.validation?.[0];
   if (issue !== undefined) {
@@ -40,7 +40,7 @@ export function asRefusal(error: FastifyError): Refusal | undefined {
     const message = status === 415 ? "Send `Content-Type: application/json`." : error.message;
     return new Refusal(CODES_BY_STATUS[status] ?? "invalid_request", message, { status });
   }
-  if (error.code === "ECONNRESET" && error.message === "aborted") {
+  if (error === request.raw.errored && error.code === "ECONNRESET") {
     return new Refusal("invalid_request", "The request ended before its body did.");
   }
   if (!isOutage(error)) return undefined;
