@@ -38,7 +38,9 @@ export function troublesOf(standing: Standing, rules: Rules): Trouble[] {
   };
 
   if (listedTooEarly) {
-    const summary = `${name} (${money(standing.openingMinor)}) was imported as an earlier payment, so it is not booked. Its events show it captured after the start.`;
+    const summary =
+      `${name} (${money(standing.openingMinor)}) was imported as an earlier payment, ` +
+      "so it is not booked. Its events show it captured after the start.";
     add("captured_after_start", "notice", standing.openingMinor, summary);
     return troubles;
   }

@@ -24,8 +24,13 @@ const FOLLOWERS: Record<string, string[] | undefined> = {
   "99": ["01"],
 };
 // Free text has slashes too, so one ends a record only where the shape of another follows.
-const NEXT_RECORD =
-  /(?<=\/)(?: +(?=88,)| *(?=02,\w*,\w*,\d,\d{6},|03,[\w -]+,(?:[A-Z]{3})?,\d{0,3}[,/]|16,\d{3},[+-]?\d*,|(?:49|98|99),[+-]?\d+(?:,\d+){1,2}\/))/;
+const RECORD_STARTS = [
+  /02,\w*,\w*,\d,\d{6},/,
+  /03,[\w -]+,(?:[A-Z]{3})?,\d{0,3}[,/]/,
+  /16,\d{3},[+-]?\d*,/,
+  /(?:49|98|99),[+-]?\d+(?:,\d+){1,2}\//,
+].map(({ source }) => source);
+const NEXT_RECORD = new RegExp(`(?<=/)(?: +(?=88,)| *(?=${RECORD_STARTS.join("|")}))`);
 const REVERSAL_CODES = new Set(["252", "552"]);
 const RETURN_CODES = new Set(["168", "255", "257", "266", "496", "555", "557", "568"]);
 

@@ -18,8 +18,14 @@ const search = (id) => visitor.get(`/search?q=${encodeURIComponent(id)}`);
 
 test("each id of a payment leads from its webhook to its bank line", async () => {
   const { transactions } = await read("/v1/trace?id=ch_ada1");
-  const whole =
-    /Webhooks.*charge\.succeeded.*"user_id": "ada".*Postings.*liability:wallet:ada credit 100\.00 EUR.*Settlement.*txn_ada1.*Payout Paid 97\.00 EUR po_first1.*Bank Matched.*BANK-7001.*asset:bank:main debit 97\.00/;
+  const steps = [
+    /Webhooks.*charge\.succeeded.*"user_id": "ada"/,
+    /Postings.*liability:wallet:ada credit 100\.00 EUR/,
+    /Settlement.*txn_ada1/,
+    /Payout Paid 97\.00 EUR po_first1/,
+    /Bank Matched.*BANK-7001.*asset:bank:main debit 97\.00/,
+  ];
+  const whole = new RegExp(steps.map(({ source }) => source).join(".*"));
   for (const id of [
     "evt_ada1",
     "ch_ada1",

@@ -28,7 +28,10 @@ export function addClosePage(site: Site, service: Service): void {
     return (
       <Page
         title="Close the books"
-        lead={`Days end in ${timezoneOf(service.config.finance, tenant)}. What comes after a close keeps its date and counts in the open period.`}
+        lead={
+          `Days end in ${timezoneOf(service.config.finance, tenant)}. ` +
+          "What comes after a close keeps its date and counts in the open period."
+        }
       >
         <Filters submit="Check">
           <Field name="through" label="Through" type="date" value={through} required />
